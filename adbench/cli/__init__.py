@@ -1,0 +1,22 @@
+"""The command line. Each command imports what it needs when it runs, so that --help is quick."""
+
+import sys
+from importlib import import_module
+
+from adbench.cli.app import app
+from adbench.errors import InputError
+
+for _command in ("run", "data", "report", "list", "new", "check", "predict", "merge", "preprocess"):
+    import_module(f"adbench.cli.{_command}_command")
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        print(f"Error: {error.strerror or error}{place}. Finished work is kept.", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,40 @@
+"""The Typer application, and the options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Benchmark methods for Alzheimer's classification on your own cohort.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # they can print local variables, and so patient data
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def column_option(metavar: str, text: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Data")
+
+
+Label = Annotated[str | None, column_option("COL", "The diagnosis column.")]
+Subject = Annotated[str | None, column_option("COL", "The column that identifies a person.")]
+Site = Annotated[str | None, column_option("COL", "The column that names the site.")]
+Drop = Annotated[str | None, column_option("A,B", "Columns to leave out.")]
+Features = Annotated[str | None, column_option("A,B", "Use only these columns.")]
+Classes = Annotated[str | None, column_option("A,B,C", "The classes, least impaired first.")]
+DatasetName = Annotated[
+    str | None, column_option("NAME", "The dataset plugin to use; by default found from the data.")
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="A setting: steps=500, dssl.threshold=0.97, dataset.phases=all. May be repeated.",
+    ),
+]
+Plugin = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE.py", help="Load a plugin from one file. May be repeated."),
+]

@@ -1,0 +1,22 @@
+"""Content hashes, for keys and seeds."""
+
+import hashlib
+
+import numpy as np
+
+
+def digest(*parts: object) -> str:
+    """A hash of arrays, and of plain values by their repr."""
+    hasher = hashlib.blake2b(digest_size=16)
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            hasher.update(f"{part.dtype.str}{part.shape}".encode())
+            hasher.update(np.ascontiguousarray(part).data)
+        else:
+            hasher.update(f"{part!r};".encode())
+    return hasher.hexdigest()
+
+
+def seed_of(*axes: object) -> int:
+    """A 32-bit seed that depends on these named axes and nothing else."""
+    return int(digest(*axes)[:8], 16)

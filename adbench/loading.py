@@ -1,0 +1,145 @@
+"""From the user's options to a cohort, through whichever dataset plugin fits."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adbench.cohort import UNLABELLED, Cohort, Dataset, Source
+from adbench.errors import InputError, unknown
+from adbench.registry import Registry
+from adbench.settings import configured, names
+
+Names = str | Iterable[str] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    name: str  # of the dataset plugin
+    dataset: Dataset
+    cohort: Cohort
+
+
+def source_of(
+    data: str | Path | pd.DataFrame | None,
+    label: str | None = None,
+    subject: str | None = None,
+    site: str | None = None,
+    drop: Names = None,
+    features: Names = None,
+    classes: Names = None,
+) -> Source:
+    """A `Source` from options as typed."""
+    if isinstance(data, str | Path):
+        data = Path(data).expanduser()
+        if not data.exists():
+            raise InputError(f"There is no file or folder {data}.")
+    return Source(data, label, subject, site, names(drop), names(features), names(classes))
+
+
+def load(
+    registry: Registry,
+    source: Source,
+    name: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    kind: str | None = None,
+) -> Loaded:
+    """Read a cohort with the dataset `name`, or else the one of this `kind` that recognises it."""
+    name = name or _recognise(registry, source, kind)
+    dataset = configured(registry.datasets[name], settings or {}, "dataset")
+    cohort = _with_classes(_with_features(dataset.load(source), source), source.classes)
+    return Loaded(name, dataset, cohort)
+
+
+def without(cohort: Cohort, patterns: Iterable[str], reason: str) -> Cohort:
+    """The cohort less the features that match any shell pattern, in any case."""
+    unwanted = [pattern.lower() for pattern in patterns]
+    gone = [f for f in cohort.features if any(fnmatchcase(f.lower(), p) for p in unwanted)]
+    return dropping(cohort, gone, reason)
+
+
+def dropping(cohort: Cohort, features: Iterable[str], reason: str) -> Cohort:
+    dropped = dict.fromkeys(features, reason)
+    if not dropped:
+        return cohort
+    kept = [i for i, feature in enumerate(cohort.features) if feature not in dropped]
+    if not kept:
+        raise InputError(f"No feature is left: the last ones were {reason}.")
+    return replace(
+        cohort,
+        x=np.asarray(cohort.x)[:, kept],
+        features=tuple(cohort.features[i] for i in kept),
+        dropped={**cohort.dropped, **dropped},
+    )
+
+
+def _recognise(registry: Registry, source: Source, kind: str | None) -> str:
+    def claims(dataset: Dataset) -> bool:
+        if isinstance(source.data, Path):
+            return kind in (None, dataset.kind) and dataset.recognises(source.data)
+        return dataset.fallback and dataset.kind == (kind or "table")
+
+    if source.data is None:
+        raise InputError("There is no data to read. Give --data PATH, or --dataset NAME.")
+    for fallback in (False, True):
+        found = [n for n, d in registry.datasets.items() if d.fallback == fallback and claims(d)]
+        if len(found) > 1:
+            raise InputError(f"The data could be {' or '.join(found)}. Choose with --dataset.")
+        if found:
+            return found[0]
+    wanted = {"table": " as a table of scores", "volume": " as scans"}.get(kind or "", "")
+    raise InputError(
+        f"No dataset plugin recognises {source.data}{wanted}. "
+        "`adbench list` shows what each one reads."
+    )
+
+
+def _with_features(cohort: Cohort, source: Source) -> Cohort:
+    """Apply --features and --drop, unless the dataset already has."""
+    if not cohort.features:
+        return cohort
+
+    def matches(name: str) -> list[str]:
+        """A text column's features are called `column=value`."""
+        key = name.casefold()
+        found = [f for f in cohort.features if key in (f.casefold(), f.casefold().split("=")[0])]
+        if not found and key not in map(str.casefold, cohort.dropped):
+            raise unknown("column", name, cohort.features)
+        return found
+
+    wanted = {feature for name in source.features for feature in matches(name)}
+    unwanted = [feature for name in source.drop for feature in matches(name)]
+    if wanted:
+        cohort = dropping(
+            cohort, [f for f in cohort.features if f not in wanted], "not in --features"
+        )
+    return dropping(cohort, unwanted, "named in --drop")
+
+
+def _with_classes(cohort: Cohort, wanted: tuple[str, ...]) -> Cohort:
+    """Apply --classes, unless the dataset already has: keep those classes, in that order."""
+    if not wanted or (wanted == cohort.classes and cohort.ordered):
+        return cohort
+    for name in wanted:
+        if name not in cohort.classes:
+            raise unknown("class", name, cohort.classes)
+    codes = np.array(
+        [wanted.index(c) if c in wanted else -2 for c in cohort.classes] + [UNLABELLED]
+    )
+    y = codes[cohort.y]
+    rows = np.flatnonzero(y != -2)
+    left_out = {"class not in --classes": len(y) - len(rows)} if len(rows) < len(y) else {}
+    return replace(
+        cohort,
+        x=cohort.x.take(rows, axis=0),
+        y=y[rows],
+        people=cohort.people[rows],
+        classes=wanted,
+        ordered=True,
+        covariates=cohort.covariates.reset_index(drop=True).reindex(rows).reset_index(drop=True),
+        exclusions={**cohort.exclusions, **left_out},
+    )

@@ -1,0 +1,130 @@
+"""What a method plugin is given and what it returns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from adbench.digest import digest, seed_of
+from adbench.files import Arrays
+from adbench.fingerprint import fingerprint
+from adbench.stages import Checkpoint, Shelf
+from adbench.volumes import content_of
+
+
+@dataclass(frozen=True)
+class About:
+    """What the harness and the report should know about a method: its optional `about`."""
+
+    summary: str = ""
+    citation: str = ""
+    role: Literal["method", "control"] = "method"
+    twin: str = ""  # the method that is this one without unlabelled rows
+    # selected: the top features, imputed and scaled. all: every feature, imputed and scaled.
+    # raw: every feature as read, NaN included. volume: scans, as `Volumes`.
+    inputs: Literal["selected", "all", "raw", "volume"] = "selected"
+    requires: tuple[str, ...] = ()  # features or scan covariates; skipped where one is absent
+    validation: bool = False  # set a quarter of the labelled people aside, as `train.validation`
+    shares: str = ""  # methods with the same value run in one trial and reuse each other's stages
+    gpu: Literal["none", "shared", "whole"] = "none"
+    extras: tuple[str, ...] = ()  # kinds that its predictor's `extra(kind, rows)` can compute
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Train:
+    """All that a method may learn from, as shuffled copies."""
+
+    x: Any  # labelled inputs: a float64 array, or `Volumes`
+    y: np.ndarray
+    unlabelled: Any
+    classes: tuple[str, ...]
+    people: np.ndarray  # an anonymous code for each labelled row's person
+    ordered: bool = False
+    features: tuple[str, ...] = ()
+    seed: int = 0
+    validation: "Train | None" = None
+    device: str = "cpu"
+    shelf: Shelf = field(default_factory=Shelf, repr=False)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    def only(self, classes: Sequence[int]) -> "Train":
+        """The task of these classes, with the rows, order and seed that a suite would give it.
+
+        Stages are therefore shared with that task. The labelled rows serve as the pool.
+        """
+        rows = np.flatnonzero(np.isin(self.y, classes))
+        names = tuple(self.classes[c] for c in sorted(classes))
+        x = self.x.take(rows, axis=0)
+        return replace(
+            self,
+            x=x,
+            y=np.searchsorted(sorted(classes), self.y[rows]),
+            unlabelled=x,
+            classes=names,
+            people=self.people[rows],
+            seed=self.seed ^ seed_of(self.classes) ^ seed_of(names),
+            validation=self.validation and self.validation.only(classes),
+        )
+
+    def stage(self, compute: Callable[..., Arrays], *settings: object) -> Arrays:
+        """`compute(train, checkpoint, *settings)`, run once for this data, code and settings.
+
+        Later calls, from any method or run in the same result folder, read the stored arrays.
+        """
+
+        def run(checkpoint: Checkpoint) -> Arrays:
+            return compute(self, checkpoint, *settings)
+
+        return self.shelf.stage(digest(self._content(), fingerprint((compute, settings))), run)
+
+    def _content(self) -> str:
+        inputs = content_of(self.x), content_of(self.unlabelled)
+        held = self.validation and self.validation._content()
+        return digest(inputs, self.y, self.classes, self.features, self.seed, held)
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """What a predictor returns when its decision is not simply the largest probability."""
+
+    probabilities: np.ndarray
+    decision: np.ndarray
+
+
+Predictor = Callable[[Any], np.ndarray | Prediction]
+
+
+class Method(Protocol):
+    """A frozen dataclass whose fields are its settings.
+
+    Optional parts: `about`, and `cost(shape, device)`, the rough seconds that one fit takes on
+    labelled inputs of that shape.
+    """
+
+    def fit(self, train: Train) -> Predictor: ...
+
+
+def about(method: object) -> About:
+    return getattr(method, "about", About())
+
+
+def predict(predictor: Predictor, rows: Any, n_classes: int) -> Prediction:
+    """Call a predictor and check that it returned probabilities."""
+    result = predictor(rows)
+    p = np.asarray(result.probabilities if isinstance(result, Prediction) else result, np.float64)
+    if p.shape != (len(rows), n_classes):
+        raise ValueError(
+            f"the predictor returned shape {p.shape}; return rows × classes, {len(rows), n_classes}"
+        )
+    if not np.isfinite(p).all():
+        raise ValueError("the predictor returned NaN or infinity")
+    if (p < 0).any() or not np.allclose(p.sum(1), 1, atol=1e-3):
+        raise ValueError("the predictor's rows must be non-negative and sum to 1")
+    decision = np.asarray(result.decision) if isinstance(result, Prediction) else p.argmax(1)
+    if decision.shape != (len(rows),) or not np.isin(decision, range(n_classes)).all():
+        raise ValueError("the predictor's decision must be one class index per row")
+    return Prediction(p, decision.astype(np.int64))

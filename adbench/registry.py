@@ -1,0 +1,101 @@
+"""Finding plugins, and what they offer by name."""
+
+import sys
+import traceback
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from importlib.metadata import entry_points
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pluggy
+
+from adbench import hooks
+from adbench.errors import InputError, unknown
+
+
+class Catalogue(dict[str, Any]):
+    """One kind of object by name. Looking up a wrong name raises `InputError`."""
+
+    def __init__(self, kind: str, broken: Mapping[str, str]) -> None:
+        self.kind, self.broken = kind, broken
+        self.owners: dict[str, str] = {}
+
+    def __missing__(self, name: str) -> Any:
+        causes = [
+            f"\nPlugin '{plugin}' failed to load: {trace.splitlines()[-1]}"
+            for plugin, trace in self.broken.items()
+        ]
+        raise InputError(f"{unknown(self.kind, name, self)}{''.join(causes)}")
+
+
+class Registry:
+    """The installed plugins, and any single files. A hook runs when its kind is first needed."""
+
+    def __init__(self, files: Iterable[str | Path] = ()) -> None:
+        self.broken: dict[str, str] = {}  # plugin: traceback
+        self.files: list[str] = []  # the plugin names of `files`
+        self._manager = pluggy.PluginManager("adbench")
+        self._manager.add_hookspecs(hooks)
+        for point in sorted(entry_points(group="adbench"), key=lambda point: point.value):
+            with self._loading(point.value):
+                self._manager.register(point.load(), point.value)
+        for path in dict.fromkeys(Path(file).expanduser().resolve() for file in files):
+            if not path.is_file() or path.suffix != ".py":
+                raise InputError(f"--plugin needs a Python file, and {path} is not one.")
+            self.files.append(path.name)
+            with self._loading(path.name):
+                self._manager.register(_import_file(path), path.name)
+
+    @cached_property
+    def datasets(self) -> Catalogue:
+        return self._collect("dataset")
+
+    @cached_property
+    def methods(self) -> Catalogue:
+        return self._collect("method")
+
+    @cached_property
+    def metrics(self) -> Catalogue:
+        return self._collect("metric")
+
+    @cached_property
+    def suites(self) -> Catalogue:
+        return self._collect("suite")
+
+    @contextmanager
+    def _loading(self, plugin: str) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit):
+            self.broken[plugin] = traceback.format_exc()
+
+    def _collect(self, kind: str) -> Catalogue:
+        found = Catalogue(kind, self.broken)
+        for hook in getattr(self._manager.hook, f"adbench_{kind}s").get_hookimpls():
+            offered = {}
+            with self._loading(hook.plugin_name):
+                offered = dict(hook.function())
+            for name, thing in offered.items():
+                if name in found:
+                    raise InputError(
+                        f"Both '{found.owners[name]}' and '{hook.plugin_name}' register the "
+                        f"{kind} '{name}'. Rename it in one, or uninstall one."
+                    )
+                found[name], found.owners[name] = thing, hook.plugin_name
+        return found
+
+
+def _import_file(path: Path) -> ModuleType:
+    """Run a file as a module that may import the files beside it."""
+    spec = spec_from_file_location(f"adbench_file_{path.stem.replace('.', '_')}", path)
+    assert spec
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    # Compiled afresh: cached bytecode can miss an edit made within the same second.
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module

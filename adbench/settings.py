@@ -1,0 +1,117 @@
+"""Reading and changing the settings of methods and datasets."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar, get_type_hints
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from adbench.errors import InputError, unknown
+from adbench.estimator import Sklearn
+
+Thing = TypeVar("Thing")
+
+
+def names(listed: str | Iterable[str] | None) -> tuple[str, ...]:
+    """The items of a list, or of text as in `--drop A,B`."""
+    items = listed.split(",") if isinstance(listed, str) else listed or ()
+    return tuple(dict.fromkeys(name for item in items if (name := str(item).strip())))
+
+
+def parse_settings(pairs: Iterable[str] | None) -> dict[str, Any]:
+    """`--set` options as a mapping. Values are TOML where they parse as such, else text."""
+    parsed: dict[str, Any] = {}
+    for pair in pairs or ():
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        if not (key and equals):
+            raise InputError(f"--set needs KEY=VALUE, as in --set steps=500, not '{pair}'.")
+        parsed[key] = {"True": True, "False": False, "None": None}.get(text, text)
+        with suppress(tomllib.TOMLDecodeError):
+            parsed[key] = tomllib.loads(f"value = {text}")["value"]
+    return parsed
+
+
+def scoped(settings: Mapping[str, Any], scope: str) -> dict[str, Any]:
+    """The settings written `scope.name`, by name."""
+    return {
+        key.removeprefix(f"{scope}."): value
+        for key, value in settings.items()
+        if key.startswith(f"{scope}.")
+    }
+
+
+def settings_of(thing: object) -> dict[str, Any]:
+    if isinstance(thing, Sklearn):
+        return dict(thing.estimator.get_params())
+    if not is_dataclass(thing):
+        return {}
+    return {f.name: getattr(thing, f.name) for f in fields(thing) if f.init and f.name != "about"}
+
+
+def configured(thing: Thing, changes: Mapping[str, Any], owner: str) -> Thing:
+    """A copy with these settings changed, each checked against its annotation."""
+    known = settings_of(thing)
+    for name in changes.keys() - known.keys():
+        raise unknown(f"{owner} setting", name, known)
+    if not changes:
+        return thing
+    if isinstance(thing, Sklearn):
+        return replace(thing, estimator=_estimator(thing.estimator, changes, owner))
+    hints = get_type_hints(type(thing), include_extras=True)
+    checked = {name: _checked(changes[name], hints[name], f"{owner}.{name}") for name in changes}
+    try:
+        return replace(thing, **checked)  # type: ignore[type-var]
+    except ValueError as error:
+        raise InputError(f"Bad {owner} setting: {error}") from None
+
+
+def publishable(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings as JSON values, without paths."""
+
+    def plain(value: Any) -> Any:
+        match value:
+            case Path():
+                return "PATH"
+            case str() if value.startswith(("/", "~")) or (
+                value.count("/") and Path(value).exists()
+            ):
+                return "PATH"
+            case None | bool() | int() | float() | str():
+                return value
+            case list() | tuple():
+                return [plain(item) for item in value]
+            case Mapping():
+                return {str(key): plain(item) for key, item in value.items()}
+        return getattr(value, "__name__", type(value).__name__)
+
+    return plain(settings)
+
+
+def _estimator(estimator: Any, changes: Mapping[str, Any], owner: str) -> Any:
+    from sklearn.base import clone
+
+    changed = clone(estimator).set_params(**changes)
+    try:
+        for part in (changed, *changed.get_params().values()):
+            if hasattr(part, "_parameter_constraints"):
+                part._validate_params()
+    except ValueError as error:
+        raise InputError(f"Bad {owner} setting: {error}") from None
+    return changed
+
+
+def _checked(value: Any, hint: Any, name: str) -> Any:
+    config = ConfigDict(
+        arbitrary_types_allowed=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+    adapter = TypeAdapter(tuple[hint], config=config)
+    faults = []
+    for reading in (value, names(str(value))):  # a tuple may be typed as A,B
+        try:
+            return adapter.validate_python((reading,))[0]
+        except ValidationError as error:
+            faults.append(error.errors()[0]["msg"])
+    raise InputError(f"Bad value {value!r} for {name}: {faults[0]}.")

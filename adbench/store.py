@@ -1,0 +1,139 @@
+"""A result folder: fits stored by content, and an index of those that the latest run used."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
+
+from adbench.errors import InputError
+from adbench.files import Arrays, read_arrays, replacing, write_arrays, write_text
+from adbench.results import FORMAT, Entry, Fit, Output, Roster, Run
+
+
+@dataclass(frozen=True)
+class Index:
+    run: Run
+    entries: tuple[Entry, ...]
+
+
+class Store:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).expanduser().resolve()
+        self.private = self.folder / "private"
+        self._refuse_newer_format()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Create the folder if need be, and keep other runs out of it."""
+        lock = FileLock(self.private / "lock", timeout=0)
+        try:
+            self.private.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_text(self.private / ".gitignore", "*\n")
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another run is writing to {self.folder}. Wait for it, or choose another --out."
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {self.folder}: {error.strerror}. Choose another --out."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def fit_path(self, key: str) -> Path:
+        return self.private / "fits" / f"{key}.npz"
+
+    def roster_path(self, cohort_hash: str) -> Path:
+        return self.private / "rosters" / f"{cohort_hash}.parquet"
+
+    def has(self, key: str) -> bool:
+        """Whether a fit is stored whole."""
+        return read_arrays(self.fit_path(key)) is not None
+
+    def put(self, key: str, arrays: Mapping[str, np.ndarray]) -> None:
+        write_arrays(self.fit_path(key), arrays)
+
+    def fits(self, entry: Entry) -> list[Fit]:
+        """An entry's stored fits. Fewer than its keys means that some failed or never ran."""
+        stored = [(fold, draw, read_arrays(self.fit_path(key))) for fold, draw, key in entry.keys]
+        return [_fit(fold, draw, arrays) for fold, draw, arrays in stored if arrays is not None]
+
+    def roster(self, dataset: str) -> Roster:
+        try:
+            table = pd.read_parquet(self.roster_path(self.index.run.datasets[dataset].hash))
+        except (OSError, ValueError):
+            raise self._damaged() from None
+        return Roster(table.pop("y").to_numpy(), table.pop("person").to_numpy(), table)
+
+    @cached_property
+    def index(self) -> Index:
+        path = self.private / "index.json"
+        if not path.exists():
+            raise InputError(
+                f"{self.folder} holds no stored results: private/index.json is missing. "
+                "Give the --out folder of an `adbench run`."
+            )
+        try:
+            return TypeAdapter(Index).validate_json(path.read_bytes())
+        except ValidationError:
+            raise self._damaged() from None
+
+    def describe(self, run: Run, entries: Sequence[Entry], rosters: Mapping[str, Roster]) -> None:
+        """Record which fits make up the leaderboard."""
+        for name, roster in rosters.items():
+            table = pd.DataFrame({"y": roster.y, "person": roster.people})
+            with replacing(self.roster_path(run.datasets[name].hash)) as scratch:
+                table.join(roster.covariates.reset_index(drop=True)).to_parquet(scratch)
+        index = TypeAdapter(Index).dump_json(Index(run, tuple(entries)))
+        write_text(self.private / "index.json", index.decode())
+        write_text(self.folder / "run.json", TypeAdapter(Run).dump_json(run, indent=2).decode())
+        vars(self).pop("index", None)
+
+    def _refuse_newer_format(self) -> None:
+        try:
+            found = int(json.loads((self.folder / "run.json").read_bytes())["format"])
+        except (OSError, ValueError, LookupError, TypeError):
+            return
+        if found > FORMAT:
+            raise InputError(
+                f"{self.folder} is in result format {found}, and this adbench knows format "
+                f"{FORMAT}. Upgrade adbench, or choose another folder."
+            )
+
+    def _damaged(self) -> InputError:
+        return InputError(
+            f"The index in {self.private} is damaged. Repeat the `adbench run` command: "
+            "it rebuilds the index and keeps every stored fit."
+        )
+
+
+def _fit(fold: int, draw: int, arrays: Arrays) -> Fit:
+    return Fit(
+        fold=fold,
+        draw=draw,
+        seconds=float(arrays["seconds"]),
+        parts={
+            part: Output(*(arrays[f"{part}/{x}"] for x in ("rows", "probabilities", "decision")))
+            for part in ("test", "train")
+            if f"{part}/rows" in arrays
+        },
+        n_train=int(arrays["n_train"]),
+        columns=arrays["columns"],
+        strengths=arrays["strengths"],
+        pool=arrays["pool"],
+        extras={
+            name.removeprefix("extra/"): array
+            for name, array in arrays.items()
+            if name.startswith("extra/")
+        },
+    )

@@ -1,0 +1,130 @@
+"""Suite files: what to run, on what, and how often."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
+
+from adbench.errors import InputError, unknown
+from adbench.registry import Registry
+
+Budget = PositiveInt | Literal["all"]
+
+
+def _dotted(table: Any, prefix: str = "") -> Any:
+    """TOML reads `dssl.threshold = 1` as nested tables; settings are flat."""
+    if not isinstance(table, dict):
+        return table
+    flat = {}
+    for key, value in table.items():
+        name = prefix + key
+        flat |= _dotted(value, f"{name}.") if isinstance(value, dict) else {name: value}
+    return flat
+
+
+Settings = Annotated[dict[str, Any], BeforeValidator(_dotted)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Data(_Table):
+    """One of the suite's own datasets."""
+
+    name: str
+    budgets: list[Budget] = []  # in place of the suite's
+    set: Settings = {}
+
+
+class Sweep(_Table):
+    """Further rows for some methods: one per value of `setting`, and one per item of `variants`."""
+
+    title: str = ""
+    methods: list[str]
+    setting: str = ""
+    values: list[Any] = []
+    variants: list[Settings] = []
+    extras: dict[str, PositiveInt] = {}
+
+    @property
+    def changes(self) -> list[dict[str, Any]]:
+        return [{self.setting: value} for value in self.values] + self.variants
+
+
+class Published(_Table):
+    """A paper's figures, shown beside results on the dataset plugin named here."""
+
+    dataset: str
+    citation: str
+    notes: list[str] = []
+    rows: list[dict[str, str | int | float]]  # each has `budget` and `method`, then its columns
+
+
+class Suite(_Table):
+    name: str
+    description: str = ""
+    datasets: list[
+        Annotated[Data, BeforeValidator(lambda d: {"name": d} if isinstance(d, str) else d)]
+    ] = []
+    methods: Annotated[list[str], Field(min_length=1)]
+    reference: str = ""  # one of the methods, also fitted on all labels
+    budgets: list[Budget] = []  # people with labels; empty suits them to the cohort's size
+    folds: Annotated[int, Field(ge=2, le=1000)] = 5
+    draws: Annotated[int, Field(ge=1, le=10_000)] = 20
+    seed: int = 0
+    tasks: list[list[str]] = [[]]  # each lists its classes; empty is every class
+    drop: list[str] = []  # features to leave out, as shell patterns
+    parts: list[Literal["test", "train"]] = ["test"]
+    rank_by: str = ""  # a metric; empty takes the one marked primary
+    extras: dict[str, PositiveInt] = {}  # kind of extra output: on how many draws
+    set: Settings = {}
+    sweep: list[Sweep] = []
+    published: Published | None = None
+
+
+def load_suite(name: str | Path, registry: Registry, overrides: Mapping[str, Any]) -> Suite:
+    """A registered suite or a suite file, with the user's options laid over it."""
+    table = _merged(_read(name, registry, ()), overrides)
+    try:
+        suite = Suite.model_validate(table)
+    except ValidationError as error:
+        raise _explained(error, table["name"]) from None
+    if "budgets" in overrides:
+        own = [data.model_copy(update={"budgets": []}) for data in suite.datasets]
+        suite = suite.model_copy(update={"datasets": own})
+    return suite
+
+
+def _read(name: str | Path, registry: Registry, trail: tuple[Path, ...]) -> dict[str, Any]:
+    is_file = str(name).endswith(".toml")
+    folder = trail[-1].parent if trail else Path()
+    path = (folder / Path(name).expanduser() if is_file else registry.suites[str(name)]).resolve()
+    if path in trail:
+        raise InputError(f"Suite {path.name} extends itself. Remove one of the `extends` lines.")
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read the suite {name} as UTF-8 TOML: {error}") from None
+    base = _read(str(table.pop("extends")), registry, (*trail, path)) if "extends" in table else {}
+    return _merged(base, {"name": path.stem if is_file else str(name)} | table)
+
+
+def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Keys replace the base's, except that settings add up."""
+    settings = [_dotted(table.get("set", {})) for table in (base, over)]
+    if all(isinstance(table, dict) for table in settings):
+        return {**base, **over, "set": settings[0] | settings[1]}
+    return {**base, **over}
+
+
+def _explained(error: ValidationError, suite: str) -> InputError:
+    fault = error.errors()[0]
+    key = str(fault["loc"][0])
+    if key not in Suite.model_fields:
+        return unknown("suite key", key, [*Suite.model_fields, "extends"])
+    if key == "budgets":
+        return InputError(f"A budget is a number of people or 'all', not {fault['input']!r}.")
+    return InputError(f"Suite {suite}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}.")

@@ -1,0 +1,68 @@
+"""Scans that stay on disk until they are indexed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from adbench.digest import digest
+from adbench.files import replacing
+
+
+@dataclass(frozen=True, eq=False)
+class Volumes:
+    """A lazy view of a cache that holds one .npy file per scan, named by its content.
+
+    `volumes[3]` is one float32 array and `volumes[[3, 5]]` a batch; `take` gives another view.
+    """
+
+    folder: Path
+    names: tuple[str, ...]
+    grid: tuple[int, ...]
+    covariates: Mapping[str, np.ndarray] = field(default_factory=dict)  # one number a scan: age
+
+    @staticmethod
+    def store(folder: Path, volume: np.ndarray) -> str:
+        """Add a scan to a cache, in its own dtype, and return its name."""
+        name = f"{digest(volume)}.npy"
+        with replacing(folder / name) as scratch:
+            np.save(scratch, volume)
+        return name
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self), *self.grid)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, index: int | slice | list[int] | np.ndarray) -> np.ndarray:
+        if isinstance(index, int | np.integer):
+            # Mapped for this read only, so resident memory does not grow with the scans read.
+            return np.array(np.load(self.folder / self.names[index], mmap_mode="r"), np.float32)
+        rows = np.arange(len(self))[index]
+        batch = np.empty((len(rows), *self.grid), np.float32)
+        for place, row in enumerate(rows):
+            batch[place] = self[row]
+        return batch
+
+    def take(self, rows: np.ndarray, axis: int = 0) -> "Volumes":
+        """The view of these row numbers; `axis` is there to match `ndarray.take`."""
+        covariates = {name: values[rows] for name, values in self.covariates.items()}
+        return replace(self, names=tuple(self.names[row] for row in rows), covariates=covariates)
+
+    def __add__(self, other: "Volumes") -> "Volumes":
+        """Both views of one cache, end to end."""
+        covariates = {
+            name: np.concatenate([values, other.covariates[name]])
+            for name, values in self.covariates.items()
+        }
+        return replace(self, names=self.names + other.names, covariates=covariates)
+
+
+def content_of(inputs: np.ndarray | Volumes) -> str:
+    """A hash of a table's or a view's values."""
+    if isinstance(inputs, Volumes):
+        return digest(inputs.names, list(inputs.covariates), *inputs.covariates.values())
+    return digest(inputs)

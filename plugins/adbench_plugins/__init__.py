@@ -1,0 +1,1 @@
+"""The built-in datasets, methods and metrics, registered as any other plugin is."""
