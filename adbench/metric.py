@@ -1,0 +1,78 @@
+"""What a metric plugin is given and what it returns."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Resamples:
+    """Several label draws' predictions for the same rows, under several weightings of the rows."""
+
+    y: np.ndarray  # rows
+    probabilities: np.ndarray  # rows × draws × classes
+    decision: np.ndarray  # rows × draws
+    weights: np.ndarray  # resamples × rows: how often each resample holds each row
+
+    @property
+    def n_classes(self) -> int:
+        return self.probabilities.shape[2]
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """Weighted sums over the first axis: rows × … becomes resamples × …."""
+        flat = values.reshape(len(self.y), -1).astype(self.weights.dtype)
+        return (self.weights @ flat).reshape(-1, *values.shape[1:]).astype(np.float64)
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """Weighted means over the first axis."""
+        return self.total(values) / self._size.reshape(-1, *[1] * (values.ndim - 1))
+
+    @cached_property
+    def confusion(self) -> np.ndarray:
+        """Counts: true class × predicted class × resamples × draws."""
+        n = self.n_classes
+        cells = (self.y[:, None] * n + self.decision)[:, None] == np.arange(n * n)[:, None]
+        counts = self.total(cells).swapaxes(0, 1)
+        return np.ascontiguousarray(counts).reshape(n, n, *counts.shape[1:])
+
+    @cached_property
+    def _size(self) -> np.ndarray:
+        return self.weights.sum(1, dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A score, and how to read it. A bare `function(y, probabilities)` may be registered too.
+
+    With `weighted`, the function takes `Resamples` and returns resamples × draws scores at once,
+    which spares the bootstrap thousands of calls. A score that is undefined is NaN.
+    """
+
+    function: Callable[..., float | np.ndarray]
+    label: str = ""  # its heading in tables; the registered name if empty
+    higher_is_better: bool = True
+    limits: tuple[float, float] = (-math.inf, math.inf)  # (0, 1) is shown in percent
+    primary: bool = False  # ranks the methods, unless the suite has `rank_by`
+    weighted: bool = False
+
+    def __call__(self, y: np.ndarray, probabilities: np.ndarray) -> float:
+        """The score of one set of predictions."""
+        y, p = np.asarray(y), np.asarray(probabilities, np.float64)[:, None]
+        return self.score(Resamples(y, p, p.argmax(2), np.ones((1, len(y))))).item()
+
+    def score(self, sample: Resamples) -> np.ndarray:
+        """Scores: resamples × draws."""
+        shape = len(sample.weights), sample.decision.shape[1]
+        if self.weighted:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                return np.asarray(self.function(sample), np.float64).reshape(shape)
+        scores = np.empty(shape)
+        for resample, counts in enumerate(sample.weights):
+            rows = np.repeat(np.arange(len(counts)), counts.astype(np.int64))
+            for draw in range(shape[1]):
+                score = self.function(sample.y[rows], sample.probabilities[rows, draw])
+                scores[resample, draw] = float(score)
+        return scores

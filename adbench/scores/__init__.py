@@ -1,0 +1,1 @@
+"""From stored probabilities to scores, intervals and tests. See docs/statistics.md."""

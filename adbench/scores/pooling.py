@@ -1,0 +1,130 @@
+"""An entry's predictions, pooled over folds and stacked over label draws."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from adbench.digest import seed_of
+from adbench.metric import Resamples
+from adbench.results import Fit, Roster
+
+RESAMPLES = 1000
+
+
+class Truth:
+    """The labels of one task, and the resamples of its people that every method shares."""
+
+    def __init__(self, roster: Roster, classes: Sequence[int], seed: int) -> None:
+        self.roster, self.seed = roster, seed
+        self.y = np.full(len(roster.y), -1)
+        for place, code in enumerate(classes):
+            self.y[roster.y == code] = place
+        rows = np.flatnonzero(self.y >= 0)
+        first = rows[np.unique(roster.people[rows], return_index=True)[1]]
+        self.units = {"person": np.isin(np.arange(len(self.y)), first)}  # the rows each scores
+        if len(first) < len(rows):
+            self.units["scan"] = self.y >= 0
+        self._strata = np.full(roster.people.max() + 1, -1)
+        self._strata[roster.people[first]] = self.y[first]
+        self._latest: tuple[np.ndarray, np.ndarray] = np.empty(0), np.empty(0)
+
+    def counts(self, people: np.ndarray) -> np.ndarray:
+        """Resamples × people: how often each is drawn, within their class at first diagnosis."""
+        if not np.array_equal(people, self._latest[0]):
+            random = np.random.default_rng(seed_of(self.seed, "resamples"))
+            counts = np.empty((RESAMPLES, len(people)), np.float32)
+            strata = self._strata[people]
+            for stratum in np.unique(strata):
+                members = np.flatnonzero(strata == stratum)
+                for resample in counts:
+                    drawn = random.integers(len(members), size=len(members))
+                    resample[members] = np.bincount(drawn, minlength=len(members))
+            self._latest = people, counts
+        return self._latest[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """The draws that predicted the same rows. Rows are in order of person."""
+
+    people: np.ndarray
+    rows: np.ndarray
+    folds: np.ndarray
+    y: np.ndarray
+    probabilities: np.ndarray  # rows × draws × classes
+    decision: np.ndarray  # rows × draws
+
+    def sample(self, weights: np.ndarray | None = None) -> Resamples:
+        weights = np.ones((1, len(self.y))) if weights is None else weights
+        return Resamples(self.y, self.probabilities, self.decision, weights)
+
+    def only(self, keep: np.ndarray) -> "Block":
+        return Block(*(column[keep] for column in vars(self).values()))
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    """One part and unit of an entry. Test rows make one block; labelled rows vary by draw."""
+
+    truth: Truth
+    blocks: list[Block]
+    n_train: float
+
+    @cached_property
+    def people(self) -> np.ndarray:
+        return np.unique(np.concatenate([block.people for block in self.blocks]))
+
+    @cached_property
+    def whole(self) -> list[Resamples]:
+        return [block.sample() for block in self.blocks]
+
+    @cached_property
+    def by_fold(self) -> list[list[Resamples]]:
+        folds = np.unique(self.blocks[0].folds)
+        return [[b.only(b.folds == fold).sample() for b in self.blocks] for fold in folds]
+
+    @cached_property
+    def resampled(self) -> list[Resamples]:
+        counts = self.truth.counts(self.people)
+        return [
+            block.sample(
+                counts
+                if np.array_equal(block.people, self.people)
+                else counts.take(self.people.searchsorted(block.people), axis=1)
+            )
+            for block in self.blocks
+        ]
+
+    @property
+    def test_share(self) -> float:
+        return len(self.people) / len(self.by_fold) / self.n_train
+
+
+def pool(fits: Sequence[Fit], truth: Truth, part: str, unit: str) -> Pooled:
+    by_draw: dict[int, list[Fit]] = {}
+    for fit in sorted(fits, key=lambda fit: (fit.draw, fit.fold)):
+        by_draw.setdefault(fit.draw, []).append(fit)
+    draws = [_draw(same, truth, part, unit) for same in by_draw.values()]
+    if all(np.array_equal(draw.rows, draws[0].rows) for draw in draws):
+        probabilities = np.concatenate([draw.probabilities for draw in draws], 1)
+        decision = np.concatenate([draw.decision for draw in draws], 1)
+        first = draws[0]
+        draws = [Block(first.people, first.rows, first.folds, first.y, probabilities, decision)]
+    return Pooled(truth, draws, float(np.mean([fit.n_train for fit in fits])))
+
+
+def _draw(fits: Sequence[Fit], truth: Truth, part: str, unit: str) -> Block:
+    outputs = [fit.parts[part] for fit in fits]
+    rows = np.concatenate([output.rows for output in outputs])
+    block = Block(
+        people=truth.roster.people[rows],
+        rows=rows,
+        folds=np.repeat([fit.fold for fit in fits], [len(output.rows) for output in outputs]),
+        y=truth.y[rows],
+        probabilities=np.concatenate([o.probabilities for o in outputs], dtype=np.float64)[:, None],
+        decision=np.concatenate([output.decision for output in outputs], dtype=np.int64)[:, None],
+    )
+    order = np.lexsort((rows, block.people))
+    return block.only(order[truth.units[unit][rows[order]]])

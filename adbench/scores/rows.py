@@ -1,0 +1,88 @@
+"""One entry, scored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from adbench.digest import digest
+from adbench.results import Entry, Fit
+from adbench.scores.inference import Estimate, Interval, interval
+from adbench.scores.pooling import Truth, pool
+from adbench.scores.scoring import Scorer
+
+View = tuple[str, str]  # part and unit
+MAIN: View = ("test", "person")
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    cohorts: tuple[Estimate, ...]  # several only in an average over datasets
+    limits: tuple[float, float]
+
+    @property
+    def interval(self) -> Interval:
+        found = interval(self.cohorts)
+        low, high = np.clip([found.low, found.high], *self.limits).tolist()
+        return Interval(found.mean, low, high, found.p)
+
+    @property
+    def mean(self) -> float:
+        return float(np.mean([estimate.draws.mean() for estimate in self.cohorts]))
+
+    @property
+    def sd_draws(self) -> float:
+        return float(np.sqrt(np.mean([estimate.draw_variance for estimate in self.cohorts])))
+
+    @property
+    def n_splits(self) -> int:
+        return sum(estimate.splits.size for estimate in self.cohorts)
+
+    @property
+    def n_people(self) -> int:
+        return sum(estimate.n_people for estimate in self.cohorts)
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    entry: Entry
+    absent: str = ""  # why it has no scores
+    failed: bool = False
+    scores: dict[View, dict[str, Score]] = field(default_factory=dict)
+    pairing: str = ""  # rows with the same value were tested on the same people and folds
+    never_predicts: tuple[str, ...] = ()  # classes that some draw gives to no one
+
+    @property
+    def name(self) -> str:
+        entry = self.entry
+        return f"{entry.method} ({entry.variant})" if entry.variant else entry.method
+
+    def score(self, metric: str, view: View = MAIN) -> Score | None:
+        score = self.scores.get(view, {}).get(metric)
+        return score if score and np.isfinite(score.mean) else None
+
+
+def score_row(entry: Entry, fits: Sequence[Fit], truth: Truth, scorer: Scorer) -> Row:
+    if entry.skipped:
+        return Row(entry, f"skipped: {entry.skipped}")
+    if not fits or len(fits) < len(entry.keys):
+        lost = len(entry.keys) - len(fits)
+        return Row(entry, f"failed: {lost} of {len(entry.keys)} fits are missing", failed=True)
+    parts = [part for part in fits[0].parts if all(part in fit.parts for fit in fits)]
+    views = {(part, unit): pool(fits, truth, part, unit) for part in parts for unit in truth.units}
+    scores = {
+        view: {
+            name: Score((estimate,), metric.limits)
+            for name, metric in scorer.metrics.items()
+            if (estimate := scorer.estimate(name, pooled))
+        }
+        for view, pooled in views.items()
+    }
+    (tested,) = views[MAIN].blocks
+    never = [name for c, name in enumerate(entry.task) if not (tested.decision == c).any(0).all()]
+    return Row(
+        entry,
+        scores=scores,
+        pairing=digest(tested.rows, tested.folds, tested.decision.shape),
+        never_predicts=tuple(never),
+    )

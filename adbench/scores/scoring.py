@@ -1,0 +1,72 @@
+"""Every registered metric, on pooled predictions."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from adbench.errors import InputError, unknown
+from adbench.metric import Metric, Resamples
+from adbench.scores.inference import Estimate
+from adbench.scores.pooling import Pooled
+
+# A plain function is called once per resample and draw, so it gets fewer resamples.
+PLAIN_RESAMPLES = 50
+
+
+def ranking_metric(metrics: Mapping[str, Any], rank_by: str) -> str:
+    """The name of the metric that ranks the methods."""
+    if rank_by and rank_by not in metrics:
+        raise unknown("metric", rank_by, metrics)
+    marked = [name for name, metric in metrics.items() if getattr(metric, "primary", False)]
+    if not rank_by and len(marked) != 1:
+        raise InputError(
+            f"The metrics marked primary are: {', '.join(marked) or 'none'}. "
+            "Name the one that ranks the methods with `rank_by` in the suite."
+        )
+    return rank_by or marked[0]
+
+
+class Scorer:
+    """The metrics, the ranking one first. One that raises is noted and stops no other."""
+
+    def __init__(self, metrics: Mapping[str, Any], rank_by: str) -> None:
+        self.primary = ranking_metric(metrics, rank_by)
+        self.metrics: dict[str, Metric] = {}
+        for name in (self.primary, *metrics):
+            metric = metrics[name] if isinstance(metrics[name], Metric) else Metric(metrics[name])
+            self.metrics[name] = replace(metric, label=metric.label or name)
+        self.faults: dict[str, Exception] = {}
+
+    def estimate(self, name: str, pooled: Pooled) -> Estimate | None:
+        """None if the metric fails on the whole of the predictions."""
+        try:
+            draws = self._scores(name, pooled.whole)[0]
+        except Exception as error:
+            self.faults.setdefault(name, error)
+            return None
+        resampled = pooled.resampled
+        if not self.metrics[name].weighted:
+            resampled = [replace(s, weights=s.weights[:PLAIN_RESAMPLES]) for s in resampled]
+        return Estimate(
+            draws=draws,
+            resamples=self._or_undefined(name, resampled).mean(1),
+            splits=np.concatenate([self._or_undefined(name, fold) for fold in pooled.by_fold]),
+            n_people=len(pooled.people),
+            test_share=pooled.test_share,
+        )
+
+    def _scores(self, name: str, samples: Sequence[Resamples]) -> np.ndarray:
+        with warnings.catch_warnings(action="ignore"):
+            scores = np.concatenate([self.metrics[name].score(s) for s in samples], axis=1)
+        return np.where(np.isfinite(scores), scores, np.nan)
+
+    def _or_undefined(self, name: str, samples: Sequence[Resamples]) -> np.ndarray:
+        """Many metrics raise on a subset that lacks a class."""
+        try:
+            return self._scores(name, samples)
+        except Exception:
+            n_draws = sum(sample.decision.shape[1] for sample in samples)
+            return np.full((len(samples[0].weights), n_draws), np.nan)
