@@ -1,0 +1,61 @@
+"""adbench preprocess"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from adbench.cli.app import Classes, DatasetName, Label, Plugin, Set, Site, Subject, app
+from adbench.errors import InputError
+
+if TYPE_CHECKING:
+    from adbench.loading import Loaded
+
+
+@app.command()
+def preprocess(
+    path: Annotated[
+        Path | None, typer.Argument(help="A manifest table or a folder of scans.", metavar="[PATH]")
+    ] = None,
+    data: Annotated[Path | None, typer.Option(hidden=True)] = None,  # as `adbench run` spells it
+    dataset: DatasetName = None,
+    label: Label = None,
+    subject: Subject = None,
+    site: Site = None,
+    classes: Classes = None,
+    settings: Set = None,
+    plugin: Plugin = None,
+) -> None:
+    """Prepare scans ahead of a run, and name any that cannot be used."""
+    from adbench.loading import load, source_of
+    from adbench.registry import Registry
+    from adbench.settings import parse_settings
+
+    if path and data:
+        raise InputError("Give the scans once, as PATH or as --data PATH.")
+    registry = Registry(plugin or ())
+    if dataset and registry.datasets[dataset].kind != "volume":
+        raise InputError(f"'{dataset}' is a table, and only scans need preprocessing.")
+    source = source_of(path or data, label, subject, site, classes=classes)
+    changes = {key.removeprefix("dataset."): v for key, v in parse_settings(settings).items()}
+    typer.echo(_summary(load(registry, source, dataset, changes, kind="volume")))
+
+
+def _summary(loaded: "Loaded") -> str:
+    from tabulate import tabulate
+
+    cohort = loaded.cohort
+    groups = [*enumerate(cohort.classes), (-1, "no diagnosis")]
+    members = {name: cohort.people[cohort.y == code] for code, name in groups}
+    rows = [
+        (name, len(set(people)), len(people)) for name, people in members.items() if len(people)
+    ]
+    lines = [
+        f"Ready: {len(cohort.y):,} scans of {len(set(cohort.people)):,} people, each "
+        f"{'×'.join(map(str, cohort.x.shape[1:]))} "
+        f"({loaded.name}{', synthetic' * cohort.synthetic}).",
+        f"\n{tabulate(rows, ('Class', 'People', 'Scans'))}\n",
+        *(f"Left out {count:,}: {reason}." for reason, count in cohort.exclusions.items()),
+        *cohort.notes,
+    ]
+    return "\n".join(lines).rstrip()

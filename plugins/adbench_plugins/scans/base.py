@@ -1,0 +1,125 @@
+"""What every scan dataset shares: its settings, and the way from a list of scans to a cohort."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+import adbench
+from adbench_plugins.scans import cache
+from adbench_plugins.scans.job import Outcome, Recipe, Reference, Space
+from adbench_plugins.scans.review import review
+
+Millimetres = Annotated[float, Field(ge=0, le=30)]
+
+USUAL_RESOLUTION = 6.0
+MISREGISTERED = "poor match to the FDG template: misregistered, or not an FDG brain scan"
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """The scans that a dataset found, a row each, with each person's in time order.
+
+    Columns: path, subject and label; where known, sex, age, site, resolution (mm), in_mni, and
+    fault (why the scan must be left out).
+    """
+
+    scans: pd.DataFrame
+    skipped: Mapping[str, int] = field(default_factory=dict)  # counted, but too routine to name
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ScanDataset(adbench.Dataset):
+    voxel: Literal[2, 4] = 2  # millimetres: a grid of 80×100×76 or 40×50×38
+    space: Space = "auto"  # "mni" never registers and "native" always does
+    reference: Reference = "brain"  # the region whose mean becomes 1
+    fwhm: Millimetres = 8  # the resolution to smooth to
+    resolution: Millimetres | None = None  # the scans' own, in place of what their names say
+    min_match: Annotated[float, Field(ge=-1, le=1)] = 0.45  # poorer registrations are left out
+
+    kind: ClassVar[Literal["table", "volume"]] = "volume"
+    credit: ClassVar[str] = ""
+    synthetic: ClassVar[bool] = False
+
+    def listing(self, source: adbench.Source) -> Listing:
+        raise NotImplementedError
+
+    def load(self, source: adbench.Source) -> adbench.Cohort:
+        if source.features or source.drop:
+            raise adbench.InputError("Scans have no columns to pick: omit --features and --drop.")
+        listing = self.listing(source)
+        scans = _complete(listing.scans)
+        # Before the slow part, so that a mistyped class is reported at once.
+        y, classes, ordered = adbench.diagnoses(scans["label"], source.classes)
+        scans = self._preprocessed(scans.assign(y=y))
+        review(scans)
+
+        exclusions = Counter(listing.skipped) + Counter(f for f in scans["fault"] if f)
+        scans = scans[scans["fault"] == ""].reset_index(drop=True)
+        if scans.empty:
+            raise adbench.InputError("No scan can be used. The reasons are listed above.")
+        covariates = scans[["sex", "age", "site"]].dropna(axis=1, how="all")
+        ages = {"age": scans["age"].to_numpy(float)} if "age" in covariates else {}
+        grid = tuple(millimetres // self.voxel for millimetres in (160, 200, 152))
+        return adbench.Cohort(
+            x=adbench.Volumes(cache.folder() / "volumes", tuple(scans["volume"]), grid, ages),
+            y=scans["y"].to_numpy(),
+            people=scans["subject"].to_numpy(str),
+            classes=classes,
+            ordered=ordered,
+            covariates=covariates,
+            exclusions=dict(exclusions),
+            notes=(*listing.notes, *self._notes(scans)),
+            credit=self.credit,
+            synthetic=self.synthetic,
+        )
+
+    def _preprocessed(self, scans: pd.DataFrame) -> pd.DataFrame:
+        """The table with each scan's outcome, and a fault wherever it cannot be used."""
+        rows = scans.to_dict("records")
+        done = iter(cache.prepared([(r["path"], self._recipe(r)) for r in rows if not r["fault"]]))
+        outcomes = [Outcome(fault=row["fault"]) if row["fault"] else next(done) for row in rows]
+        scans = scans.drop(columns="fault").join(pd.DataFrame(map(asdict, outcomes)))
+
+        def reject(fault: str, where: pd.Series) -> None:
+            scans.loc[where & (scans["fault"] == ""), "fault"] = fault
+
+        reject(MISREGISTERED, scans["match"] < self.min_match)
+        copies = scans.groupby("volume")
+        reject("same image under two people", copies["subject"].transform("nunique") > 1)
+        reject("same image under two diagnoses", copies["y"].transform("nunique") > 1)
+        reject("copy of an earlier scan", scans["volume"].duplicated())
+        return scans
+
+    def _recipe(self, scan: dict) -> Recipe:
+        own = scan["resolution"] if self.resolution is None else self.resolution
+        blur = np.sqrt(max(self.fwhm**2 - np.nan_to_num(own, nan=USUAL_RESOLUTION) ** 2, 0))
+        space = "mni" if self.space == "auto" and scan["in_mni"] else self.space
+        return Recipe(self.voxel, space, self.reference, float(blur))
+
+    def _notes(self, scans: pd.DataFrame) -> list[str]:
+        remarks = Counter(scans["remarks"].explode().dropna())
+        if self.resolution is None and self.fwhm:
+            assumed = f"resolution taken to be {USUAL_RESOLUTION:g} mm (see dataset.resolution)"
+            remarks += Counter({assumed: scans["resolution"].isna().sum()})
+        return [f"{n:,} of {len(scans):,} scans: {remark}." for remark, n in remarks.items()]
+
+
+def path_of(source: adbench.Source, wanted: str) -> Path:
+    if not isinstance(source.data, Path):
+        raise adbench.InputError(f"This dataset reads {wanted}. Give it as --data PATH.")
+    return source.data.absolute()
+
+
+def _complete(scans: pd.DataFrame) -> pd.DataFrame:
+    """The listing with every optional column."""
+    unknown = dict.fromkeys(("sex", "age", "site", "resolution"), np.nan)
+    defaults = {**unknown, "in_mni": False, "fault": ""}
+    absent = {name: value for name, value in defaults.items() if name not in scans}
+    return scans.reset_index(drop=True).assign(**absent)

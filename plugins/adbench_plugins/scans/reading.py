@@ -1,0 +1,59 @@
+"""From a file on disk to one volume with its place in RAS space."""
+
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+
+from adbench_plugins.scans import tracers
+from adbench_plugins.scans.job import BadScan
+
+MOST_VOXELS = 512**3  # in one frame
+FRAMES = "several frames were averaged"
+ASSUMED = "the header gives no orientation, so the first axis was taken to run right to left"
+
+logging.getLogger("nibabel").setLevel(logging.CRITICAL)  # its complaints name no file
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    values: np.ndarray  # float32, x-y-z
+    affine: np.ndarray
+    claims_mni: bool = False
+    remarks: list[str] = field(default_factory=list)
+
+
+def read_image(path: Path) -> Scan:
+    """Read NIfTI, Analyze or any other volume format that nibabel knows."""
+    image = nib.load(path)
+    if not isinstance(image, nib.spatialimages.SpatialImage):
+        raise BadScan("not a 3D image")
+    check_shape(image.shape[:3])
+    remarks, claims_mni = [], False
+    header = image.header
+    if isinstance(header, nib.AnalyzeHeader) and tracers.is_fdg(str(header["descrip"])) is False:
+        raise BadScan(tracers.NOT_FDG)
+    if isinstance(header, nib.Nifti1Header):
+        forms = [form for form, code in (header.get_sform(True), header.get_qform(True)) if code]
+        if len({np.linalg.det(form) > 0 for form in forms}) > 1:
+            raise BadScan("the header's qform and sform disagree about left and right")
+        claims_mni = header["sform_code"] == nib.nifti1.xform_codes["mni"]
+        remarks += [] if forms else [ASSUMED]
+    elif isinstance(header, nib.AnalyzeHeader) and not path.with_suffix(".mat").exists():
+        remarks.append(ASSUMED)
+
+    frames = list(np.ndindex(image.shape[3:]))
+    total = np.zeros(image.shape[:3], np.float32, order="F")
+    for frame in frames:
+        total += image.dataobj[(..., *frame)]
+    remarks += [FRAMES] if len(frames) > 1 else []
+    return Scan(total / len(frames), image.affine, bool(claims_mni), remarks)
+
+
+def check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 3 or min(shape) < 16:
+        raise BadScan("not a 3D image of 16 or more slices")
+    if np.prod(shape, dtype=float) > MOST_VOXELS:
+        raise BadScan("image is larger than 512³ voxels")
