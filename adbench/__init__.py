@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from adbench.method import Predictor as Predictor
     from adbench.method import Train as Train
     from adbench.metric import Metric as Metric
+    from adbench.metric import Resamples as Resamples
     from adbench.neural.base import Neural as Neural
     from adbench.neural.network import ConvNet as ConvNet
     from adbench.neural.step import Step as Step
@@ -48,6 +49,7 @@ _HOMES = {
     "Neural": "neural.base",
     "Prediction": "method",
     "Predictor": "method",
+    "Resamples": "metric",
     "Sklearn": "estimator",
     "Source": "cohort",
     "Step": "neural.step",

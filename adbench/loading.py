@@ -55,6 +55,10 @@ def load(
     return Loaded(name, dataset, cohort)
 
 
+def kind_of(registry: Registry, source: Source, name: str | None) -> str:
+    return registry.datasets[name or _recognise(registry, source, None)].kind
+
+
 def without(cohort: Cohort, patterns: Iterable[str], reason: str) -> Cohort:
     """The cohort less the features that match any shell pattern, in any case."""
     unwanted = [pattern.lower() for pattern in patterns]

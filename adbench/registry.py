@@ -25,11 +25,14 @@ class Catalogue(dict[str, Any]):
         self.owners: dict[str, str] = {}
 
     def __missing__(self, name: str) -> Any:
+        raise self.unknown(name)
+
+    def unknown(self, name: str) -> InputError:
         causes = [
             f"\nPlugin '{plugin}' failed to load: {trace.splitlines()[-1]}"
             for plugin, trace in self.broken.items()
         ]
-        raise InputError(f"{unknown(self.kind, name, self)}{''.join(causes)}")
+        return InputError(f"{unknown(self.kind, name, self)}{''.join(causes)}")
 
 
 class Registry:
@@ -65,6 +68,11 @@ class Registry:
     @cached_property
     def suites(self) -> Catalogue:
         return self._collect("suite")
+
+    def from_files(self) -> list[str]:
+        """The methods that the single files offer. A broken file stands for its own."""
+        offered = [name for name, owner in self.methods.owners.items() if owner in self.files]
+        return offered + [file for file in self.files if file in self.broken]
 
     @contextmanager
     def _loading(self, plugin: str) -> Iterator[None]:

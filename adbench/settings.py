@@ -1,5 +1,6 @@
 """Reading and changing the settings of methods and datasets."""
 
+import json
 import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -32,6 +33,14 @@ def parse_settings(pairs: Iterable[str] | None) -> dict[str, Any]:
         with suppress(tomllib.TOMLDecodeError):
             parsed[key] = tomllib.loads(f"value = {text}")["value"]
     return parsed
+
+
+def as_typed(settings: Mapping[str, Any]) -> list[str]:
+    """The inverse of `parse_settings`, without paths."""
+    return [
+        f"{key}={value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)}"
+        for key, value in publishable(settings).items()
+    ]
 
 
 def scoped(settings: Mapping[str, Any], scope: str) -> dict[str, Any]:

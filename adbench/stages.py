@@ -1,6 +1,7 @@
 """Stored pieces of work that several fits share and that an interrupted fit resumes."""
 
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,9 +31,7 @@ class Shelf:
     def stage(self, key: str, compute: Callable[["Checkpoint"], Arrays]) -> Arrays:
         """The stored result under `key`, computed first if there is none."""
         checkpoint = Checkpoint(self, f"{key}-checkpoint")
-        if not self.folder:
-            return compute(checkpoint)
-        with FileLock(self.folder / f"{key}.lock"):
+        with FileLock(self.folder / f"{key}.lock") if self.folder else nullcontext():
             if (result := self.load(key)) is None:
                 result = compute(checkpoint)
                 self.save(key, result)

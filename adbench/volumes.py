@@ -39,13 +39,16 @@ class Volumes:
 
     def __getitem__(self, index: int | slice | list[int] | np.ndarray) -> np.ndarray:
         if isinstance(index, int | np.integer):
-            # Mapped for this read only, so resident memory does not grow with the scans read.
-            return np.array(np.load(self.folder / self.names[index], mmap_mode="r"), np.float32)
+            return np.array(self.read(self.names[index]), np.float32)
         rows = np.arange(len(self))[index]
         batch = np.empty((len(rows), *self.grid), np.float32)
         for place, row in enumerate(rows):
             batch[place] = self[row]
         return batch
+
+    def read(self, name: str) -> np.ndarray:
+        """Mapped for each read, so that resident memory does not grow with the scans read."""
+        return np.load(self.folder / name, mmap_mode="r")
 
     def take(self, rows: np.ndarray, axis: int = 0) -> "Volumes":
         """The view of these row numbers; `axis` is there to match `ndarray.take`."""

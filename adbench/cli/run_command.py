@@ -1,0 +1,97 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from adbench.cli.app import (
+    Classes,
+    DatasetName,
+    Drop,
+    Features,
+    Label,
+    Plugin,
+    Set,
+    Site,
+    Subject,
+    app,
+    column_option,
+)
+
+
+def _option(panel: str, metavar: str | None, text: str, **more: Any) -> typer.models.OptionInfo:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, **more)
+
+
+def _suites() -> list[str]:
+    from adbench.registry import Registry
+
+    return list(Registry().suites)
+
+
+def _methods(incomplete: str) -> list[str]:
+    from adbench.registry import Registry
+
+    done, comma, _ = incomplete.rpartition(",")
+    return [done + comma + name for name in Registry().methods]
+
+
+WHAT, WHERE = "What to run", "Where to run it"
+
+
+@app.command()
+def run(
+    suite: Annotated[
+        str | None, _option(WHAT, "NAME|FILE", "A suite, or a .toml file.", autocompletion=_suites)
+    ] = None,
+    data: Annotated[
+        Path | None, column_option("PATH", "A table, an ADNI download or scans.")
+    ] = None,
+    label: Label = None,
+    subject: Subject = None,
+    site: Site = None,
+    drop: Drop = None,
+    features: Features = None,
+    classes: Classes = None,
+    dataset: DatasetName = None,
+    test_data: Annotated[
+        Path | None, column_option("PATH", "Test on this second cohort in place of folds.")
+    ] = None,
+    methods: Annotated[
+        str | None,
+        _option(WHAT, "A,B", "These methods; +A adds to the suite's.", autocompletion=_methods),
+    ] = None,
+    tasks: Annotated[str | None, _option(WHAT, "NC/AD,all", "The classes to tell apart.")] = None,
+    budgets: Annotated[str | None, _option(WHAT, "60,120,all", "People who keep a label.")] = None,
+    folds: Annotated[int | None, _option(WHAT, "N", "Cross-validation folds.")] = None,
+    draws: Annotated[int | None, _option(WHAT, "N", "Label draws in each fold.")] = None,
+    seed: Annotated[int | None, _option(WHAT, "N", "The seed of the folds and draws.")] = None,
+    settings: Set = None,
+    plugin: Plugin = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The result folder; by default results/SUITE."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and list the work.")] = False,
+    figures: Annotated[bool, typer.Option(help="Write report.html and its figures too.")] = True,
+    engine: Annotated[str, _option(WHERE, "ray|local", "local uses this process alone.")] = "ray",
+    address: Annotated[str | None, _option(WHERE, "HOST:PORT", "A running Ray cluster.")] = None,
+    device: Annotated[str, _option(WHERE, "auto|cpu|cuda", "auto uses any GPUs.")] = "auto",
+    workers: Annotated[int | None, _option(WHERE, "N", "Cores to use; by default all.")] = None,
+    timeout: Annotated[
+        float | None, _option(WHERE, "SECONDS", "Fail a fit or a stack that takes longer.")
+    ] = None,
+) -> None:
+    """Train and rank a suite's methods. Repeating a command resumes it."""
+    options = locals().copy()
+    from adbench.api import plan
+    from adbench.settings import parse_settings
+
+    for name in ("plugin", "dry_run", "figures"):
+        del options[name]
+    benchmark = plan(**options | {"settings": parse_settings(settings), "plugins": plugin or ()})
+    if dry_run:
+        print(f"{benchmark.table()}\n\n{benchmark.overview()}")
+        return
+    report = benchmark.run(figures)
+    print(report.text)
+    raise typer.Exit(0 if report.complete else 1)

@@ -1,0 +1,139 @@
+"""`adbench.run`, which the command line calls too."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from adbench.benchmark import Benchmark, make_plans
+from adbench.errors import InputError
+from adbench.loading import Names, kind_of, source_of
+from adbench.method import Method
+from adbench.provenance import command_of
+from adbench.registry import Registry
+from adbench.settings import names
+from adbench.store import Store
+from adbench.suite import load_suite
+from adbench.training import Machine
+
+if TYPE_CHECKING:
+    from adbench.report import Report
+
+Data = str | Path | pd.DataFrame | None
+DEFAULT_SUITE = "table"
+
+
+def run(
+    suite: str | Path | pd.DataFrame | None = None,
+    data: Data = None,
+    *,
+    figures: bool = True,
+    **options: Any,
+) -> "Report":
+    """Run a suite, on its own data or on `data`, and return the leaderboard as pandas tables.
+
+    The options are those of `plan`. With `figures=False`, only the leaderboard files are written.
+    """
+    if isinstance(suite, pd.DataFrame):
+        suite, data = None, suite
+    return plan(suite, data, **options).run(figures)
+
+
+def plan(
+    suite: str | Path | None = None,
+    data: Data = None,
+    *,
+    label: str | None = None,
+    subject: str | None = None,
+    site: str | None = None,
+    drop: Names = None,
+    features: Names = None,
+    classes: Names = None,
+    dataset: str | None = None,
+    test_data: Data = None,
+    methods: Names | Iterable[str | Method] | Mapping[str, str | Method] = None,
+    tasks: Names = None,
+    budgets: int | str | Iterable[int | str] | None = None,
+    folds: int | None = None,
+    draws: int | None = None,
+    seed: int | None = None,
+    out: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    plugins: Iterable[str | Path] = (),
+    engine: str = "ray",
+    address: str | None = None,
+    device: str = "auto",
+    timeout: float | None = None,
+    workers: int | None = None,
+) -> Benchmark:
+    """Check and lay out a run. Each option is that of `adbench run`; `settings` is `--set`.
+
+    `methods` may also hold method objects, or map new names to them.
+    """
+    machine, registry = Machine(engine, address, device, timeout, workers), Registry(plugins)
+    source = source_of(data, label, subject, site, drop, features, classes)
+    test = None if test_data is None else replace(source, data=source_of(test_data).data)
+    if suite is None and data is None and dataset is None:
+        raise InputError("Give --suite NAME, --data PATH or both. `adbench list` shows the suites.")
+    if suite is None and kind_of(registry, source, dataset) == "volume":
+        raise InputError("These are scans, so name a suite for scans. `adbench list` shows them.")
+
+    typed = {
+        "methods": _method_names(methods, registry),
+        "tasks": names(tasks),
+        "budgets": names(str(budgets) if isinstance(budgets, int) else budgets),  # type: ignore[arg-type]
+        "folds": folds,
+        "draws": draws,
+        "seed": seed,
+    }
+    overrides: dict[str, Any] = {
+        key: value for key, value in typed.items() if value not in (None, ())
+    }
+    overrides["set"] = dict(settings or {})
+    if "tasks" in overrides:
+        overrides["tasks"] = [[] if t == "all" else t.split("/") for t in overrides["tasks"]]
+    listed = overrides.pop("methods", None) or [f"+{name}" for name in registry.from_files()]
+    resolved = load_suite(suite or DEFAULT_SUITE, registry, overrides)
+    base = resolved.methods if all(name.startswith("+") for name in listed) else []
+    chosen = list(dict.fromkeys([*base, *(name.removeprefix("+") for name in listed)]))
+    resolved = resolved.model_copy(update={"methods": chosen})
+
+    store = Store(out or Path("results") / resolved.name)
+    plans = make_plans(resolved, registry, source, test, dataset, "cuda" if machine.gpus else "cpu")
+    shown = {
+        "suite": "SUITE.toml" if str(suite).endswith(".toml") else suite,
+        "dataset": dataset,
+        **vars(source),
+        "data": None if data is None else "DATA",
+        "test_data": test and "TEST_DATA",
+        **typed,
+    }
+    command = command_of(shown, settings or {}, len(registry.files))
+    return Benchmark(plans, registry, store, machine, command)
+
+
+def _method_names(methods: Any, registry: Registry) -> tuple[str, ...]:
+    """The names to run. Objects are registered first, by default under their class's name."""
+    if methods is None or isinstance(methods, str):
+        return names(methods)
+    if not isinstance(methods, Mapping):
+        items = [methods] if hasattr(methods, "fit") else list(methods)
+        methods = {_name_of(item): item for item in items}
+        if len(methods) < len(items):
+            raise InputError("Two methods have one name. Give methods={'name': method, ...}.")
+    found = {
+        n: registry.methods[m.removeprefix("+")] if isinstance(m, str) and m != n else m
+        for n, m in methods.items()
+    }
+    registry.methods.update(
+        {n.removeprefix("+"): m for n, m in found.items() if not isinstance(m, str)}
+    )
+    return tuple(methods)
+
+
+def _name_of(method: Any) -> str:
+    return (
+        method if isinstance(method, str) else type(getattr(method, "estimator", method)).__name__
+    )

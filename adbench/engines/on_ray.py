@@ -1,0 +1,114 @@
+"""Jobs as Ray Tune trials.
+
+Ray lives in a child process (`conductor`), so it never touches the caller's environment, signal
+handlers, terminal or own Ray session, and it ends as soon as the caller does, however that ends.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from adbench.engines import Setting
+from adbench.engines.launcher import host_of
+from adbench.errors import InputError
+from adbench.fingerprint import loose_modules
+from adbench.fits.jobs import Job, Outcome
+
+
+def check_ray(address: str | None) -> None:
+    if find_spec("ray") is None:
+        raise InputError("Ray is not installed. Install ray[tune], or use --engine local.")
+    if address is not None:
+        host_of(address)
+
+
+def ship(thing: object, methods: Sequence[object]) -> bytes:
+    """Pickle for a worker, with the code of any module that is not installed there."""
+    modules = {module for method in methods for module in loose_modules(method)}
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(thing)
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+@dataclass
+class RayEngine:
+    pipe: Connection
+    log: Path
+    cpus: int = 0
+    gpus: int = 0
+
+    def run(self, jobs: Sequence[Job], setting: Setting) -> Iterator[Outcome]:
+        sent, parcels = [], []
+        for job in jobs:
+            try:
+                parcel = ship(job, list({id(t.method): t.method for t in job.tasks}.values()))
+            except (pickle.PicklingError, TypeError) as error:
+                yield from _failed(job, f"It cannot be sent to a worker: {error}")
+            else:
+                sent.append(job)
+                parcels.append((parcel, job.dataset, job.gpu))
+        self.pipe.send((parcels, setting))
+        while (message := self.receive()) is not None:
+            number, result = message
+            yield from (
+                _failed(sent[number], result) if isinstance(result, str) else pickle.loads(result)
+            )
+
+    def receive(self) -> Any:
+        try:
+            message = self.pipe.recv()
+        except (EOFError, ConnectionError):
+            message = InputError("it stopped unexpectedly")
+        if isinstance(message, InputError):
+            raise InputError(
+                f"Ray failed: {message}. Finished fits are kept, and its log is {self.log}. "
+                "Repeat the command, or use --engine local."
+            )
+        return message
+
+
+@contextmanager
+def ray_engine(address: str | None, cpus: int, gpus: int, log: Path) -> Iterator[RayEngine]:
+    """`cpus` and `gpus` size a private Ray. A cluster has its own, and the engine reports them."""
+    ours, theirs = Pipe()
+    lifeline, held = os.pipe()  # the child reads end-of-file when this process lets go, or dies
+    descriptors = theirs.fileno(), lifeline
+    with log.open("wb") as output:
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "adbench.engines.conductor", *map(str, descriptors)],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            pass_fds=descriptors,
+            start_new_session=True,
+        )
+    theirs.close()
+    os.close(lifeline)
+    try:
+        ours.send((address, cpus, gpus))
+        engine = RayEngine(ours, log)
+        engine.cpus, engine.gpus = engine.receive()
+        yield engine
+    finally:
+        os.close(held)
+        ours.close()
+        child.wait()
+
+
+def _failed(job: Job, error: str) -> list[Outcome]:
+    return [Outcome(task.key, error=error) for task in job.tasks]

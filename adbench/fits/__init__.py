@@ -1,0 +1,1 @@
+"""From splits to predictions: planning fits, preparing their inputs, and running them."""

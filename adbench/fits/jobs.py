@@ -1,0 +1,99 @@
+"""Units of work, and what comes back from them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from adbench.files import Arrays
+from adbench.fits.prepare import View
+from adbench.method import Method, about
+from adbench.splits import Split
+
+GPU_SHARE = {"none": 0.0, "shared": 0.25, "whole": 1.0}
+# Larger stacks outgrow a CPU's cache, and gain little on a GPU.
+CPU_STACK, GPU_STACK = 50, 500
+STACK_BYTES = 2**30
+BATCH = 100  # fits that run one after another in a trial
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """All that a worker needs for one fit, apart from the cohort's inputs."""
+
+    key: str
+    name: str  # the method and its variant, for messages
+    variant: str
+    method: Method
+    split: Split
+    classes: tuple[str, ...]
+    ordered: bool
+    features: tuple[str, ...]
+    top: int
+    leaked: View | None  # features selected on all labels, if the protocol asks for that
+    parts: tuple[str, ...]
+    extras: tuple[str, ...]
+    cost: float  # estimated seconds
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One trial: a stack, a batch of small fits, or the fits that share stages."""
+
+    dataset: str
+    tasks: tuple[Task, ...]
+    stacked: bool
+    gpu: float  # the part of a GPU that it needs
+
+    @property
+    def cost(self) -> float:
+        if not about(self.tasks[0].method).shares:
+            return sum(task.cost for task in self.tasks)
+        # Each cost includes the stages that it shares with the same task and variant.
+        dearest: dict[tuple, float] = defaultdict(float)
+        for task in self.tasks:
+            row = task.classes, task.variant
+            dearest[row] = max(dearest[row], task.cost)
+        return sum(dearest.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    key: str
+    arrays: Arrays | None = None  # None if the fit failed
+    error: str = ""
+    warnings: tuple[str, ...] = ()
+
+
+def make_jobs(dataset: str, tasks: Iterable[Task], cpus: int, gpus: int) -> Iterator[Job]:
+    groups = defaultdict(list)
+    for task in tasks:
+        shares, split = about(task.method).shares, task.split
+        alike = (task.name, task.classes)
+        groups[(shares, split.fold, split.draw) if shares else alike].append(task)
+    for group in groups.values():
+        info = about(group[0].method)
+        gpu = GPU_SHARE[info.gpu] if gpus else 0.0
+        stacked = not info.shares and _stacks(group[0].method)
+        if info.shares:
+            size = len(group)
+        elif stacked:
+            size = min(GPU_STACK if gpu else CPU_STACK, STACK_BYTES // _bytes(group[0]))
+        else:
+            size = 1 if info.inputs == "volume" else min(BATCH, -(-len(group) // cpus))
+        group.sort(key=lambda task: task.split.fold)  # a fold's splits share their scaler
+        n = -(-len(group) // max(size, 1))
+        for i in range(n):
+            part = group[i * len(group) // n : (i + 1) * len(group) // n]
+            yield Job(dataset, tuple(part), stacked, gpu)
+
+
+def _stacks(method: Method) -> bool:
+    """True of a `Neural` that keeps its `fit`, found without importing torch."""
+    return getattr(type(method).fit, "__qualname__", "") == "Neural.fit"
+
+
+def _bytes(task: Task) -> int:
+    """Roughly what one split adds to a stack: three copies of its rows, and its activations."""
+    selected = about(task.method).inputs == "selected"
+    width = min(task.top, len(task.features)) if selected else len(task.features)
+    return width * (20 * (len(task.split.pool) + len(task.split.labelled)) + 120_000)

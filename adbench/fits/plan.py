@@ -1,0 +1,193 @@
+"""From a suite and its cohorts to the leaderboard's rows and the fits behind them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from adbench.cohort import Cohort
+from adbench.digest import digest
+from adbench.errors import InputError, unknown
+from adbench.fingerprint import fingerprint
+from adbench.fits import prepare
+from adbench.fits.jobs import Task
+from adbench.fits.lineup import Contestant
+from adbench.loading import Loaded
+from adbench.method import About, about
+from adbench.results import FORMAT, DatasetRecord, Entry, Roster
+from adbench.settings import publishable, settings_of
+from adbench.splits import Protocol, Split, Splitter
+from adbench.suite import Budget, Suite
+from adbench.volumes import content_of
+
+MAX_FITS = 1_000_000
+USUAL_BUDGETS = (60, 120), (30, 60), (15, 30)  # the first that leaves half a fold unlabelled
+
+
+@dataclass
+class Plan:
+    """The work on one dataset. Making it checks everything that could stop a run."""
+
+    name: str
+    loaded: Loaded
+    suite: Suite
+    protocol: Protocol
+    device: str
+    entries: list[Entry] = field(default_factory=list)
+    tasks: dict[str, Task] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.cohort: Cohort = self.loaded.cohort
+        self._inputs = digest(content_of(self.cohort.x), self.cohort.features, self.cohort.ordered)
+        self._harness = FORMAT, fingerprint(prepare)
+        self._splitters: dict[str, Splitter] = {}
+        self._splits: dict[tuple, list[tuple[Split, str]]] = {}
+        self.splitter = self._splitter(self.protocol)
+
+    def add(self, lineup: Sequence[Contestant], budgets: Sequence[Budget]) -> None:
+        tasks = list(dict.fromkeys(self._task(names) for names in self.suite.tasks))
+        budgets = list(dict.fromkeys(budgets)) or self._suited_budgets(tasks)
+        draws = sum(1 if budget == "all" else self.suite.draws for budget in budgets)
+        if (n := len(tasks) * len(lineup) * self.splitter.n_folds * draws) > MAX_FITS:
+            raise InputError(f"That is {n:,} fits, and the limit is {MAX_FITS:,}. Lower --draws.")
+        reference = [c for c in lineup if c.name == self.suite.reference and not c.swept]
+        for task in tasks:
+            for budget in budgets:
+                self.entries += [self._entry(contestant, task, budget) for contestant in lineup]
+            if "all" not in budgets:
+                rows = [self._entry(contestant, task, "all") for contestant in reference]
+                self.entries += [replace(row, role="reference") for row in rows]
+
+    @property
+    def record(self) -> DatasetRecord:
+        cohort, splitter = self.cohort, self.splitter
+        return DatasetRecord(
+            plugin=self.loaded.name,
+            kind=self.loaded.dataset.kind,
+            hash=digest(self._inputs, cohort.classes, cohort.y, splitter.person),
+            splits=digest(splitter.fold, self.suite.seed),
+            validation=splitter.description,
+            settings=publishable(settings_of(self.loaded.dataset)),
+            classes=cohort.classes,
+            ordered=cohort.ordered,
+            features=cohort.features,
+            n_samples=len(cohort.y),
+            n_people=len(splitter.stratum),
+            counts=dict(zip(cohort.classes, splitter.counts.tolist(), strict=True)),
+            exclusions={reason: int(count) for reason, count in cohort.exclusions.items()},
+            dropped=dict(cohort.dropped),
+            notes=tuple(cohort.notes),
+            credit=cohort.credit,
+            synthetic=cohort.synthetic,
+        )
+
+    @property
+    def roster(self) -> Roster:
+        return Roster(self.cohort.y, self.splitter.person, self.cohort.covariates)
+
+    def _task(self, names: Sequence[str]) -> tuple[int, ...]:
+        classes = self.cohort.classes
+        for name in set(names) - set(classes):
+            raise InputError(f"Task {'/'.join(names)}: {unknown('class', name, classes)}")
+        if len(set(names)) == 1:
+            raise InputError(f"The task {names[0]} has one class. List two or more.")
+        return tuple(c for c, name in enumerate(classes) if name in names or not names)
+
+    def _suited_budgets(self, tasks: Sequence[tuple[int, ...]]) -> list[Budget]:
+        people = min(map(self.splitter.smallest_training_fold, tasks))
+        return list(next((pair for pair in USUAL_BUDGETS if 2 * pair[1] <= people), ["all"]))  # type: ignore[arg-type]
+
+    def _entry(self, contestant: Contestant, task: tuple[int, ...], budget: Budget) -> Entry:
+        info, protocol = about(contestant.method), contestant.protocol
+        leaky = protocol.selection == "leaky" and info.inputs == "selected"
+        named = {f"protocol.{name}": value for name, value in settings_of(protocol).items()}
+        entry = Entry(
+            dataset=self.name,
+            task=tuple(self.cohort.classes[c] for c in task),
+            budget=budget,
+            method=contestant.name,
+            variant=contestant.variant,
+            swept=publishable(contestant.swept),
+            sweep=contestant.sweep,
+            role=info.role,
+            twin=info.twin,
+            summary=info.summary,
+            citation=info.citation,
+            settings=publishable(settings_of(contestant.method) | named),
+            leaky=leaky,
+            skipped=self._obstacle(info) if contestant.method else "",
+        )
+        if contestant.method is None:  # its plugin is broken: a fit that is never stored
+            return replace(entry, keys=((0, 0, "unloadable"),))
+        if entry.skipped:
+            return entry
+        tasks = list(self._tasks(contestant, entry, task))
+        self.tasks |= {task.key: task for task in tasks}
+        return replace(entry, keys=tuple((t.split.fold, t.split.draw, t.key) for t in tasks))
+
+    def _obstacle(self, info: About) -> str:
+        x = self.cohort.x
+        if (info.inputs == "volume") == isinstance(x, np.ndarray):
+            return "needs scans" if info.inputs == "volume" else "needs a table of scores"
+        known = self.cohort.features if isinstance(x, np.ndarray) else x.covariates
+        absent = [name for name in info.requires if name not in known]
+        return f"needs {' and '.join(absent)}" if absent else ""
+
+    def _tasks(self, contestant: Contestant, entry: Entry, task: tuple[int, ...]) -> Iterator[Task]:
+        method, protocol, cohort = contestant.method, contestant.protocol, self.cohort
+        assert method
+        info, splits = about(method), self._split(protocol, entry.budget, task)
+        leaked = self._leak(task, protocol.top) if entry.leaky else None
+        selection = info.inputs == "selected" and (protocol.top, leaked and leaked.columns.tolist())
+        parts = tuple(part for part in ("test", "train") if part in ("test", *self.suite.parts))
+        common = self._inputs, self._harness, contestant.code, entry.task, selection, parts
+
+        n, width = len(splits[0][0].labelled), cohort.x.shape[1:]
+        shape = (n, min(protocol.top, *width)) if selection else (n, *width)
+        cost = method.cost(shape, self.device) if hasattr(method, "cost") else 0.02
+        for split, content in splits:
+            extras = tuple(k for k in info.extras if split.draw < contestant.extras.get(k, 0))
+            yield Task(
+                key=digest(common, content, extras),
+                name=f"{contestant.name} {contestant.variant}".strip(),
+                variant=contestant.variant,
+                method=method,
+                split=split,
+                classes=entry.task,
+                ordered=cohort.ordered,
+                features=cohort.features,
+                top=protocol.top,
+                leaked=leaked,
+                parts=parts,
+                extras=extras,
+                cost=cost,
+            )
+
+    def _leak(self, task: tuple[int, ...], top: int) -> prepare.View:
+        """The DSSL paper's one ranking, on every label, test labels too."""
+        rows = np.isin(self.cohort.y, task)
+        x, y = np.asarray(self.cohort.x)[rows], np.searchsorted(task, self.cohort.y[rows])
+        return prepare.select(x, y, self.cohort.ordered, top, prepare.Scaler.fit(x))
+
+    def _splitter(self, protocol: Protocol) -> Splitter:
+        if protocol.holdout not in self._splitters:
+            splitter = Splitter(self.cohort, self.suite.folds, self.suite.seed, protocol.holdout)
+            self._splitters[protocol.holdout] = splitter
+        return self._splitters[protocol.holdout]
+
+    def _split(
+        self, protocol: Protocol, budget: Budget, task: tuple[int, ...]
+    ) -> list[tuple[Split, str]]:
+        axes = protocol.holdout, protocol.train_size, budget, task
+        if axes not in self._splits:
+            splitter = self._splitter(protocol)
+            splits = [
+                splitter.split(fold, budget, draw, task, protocol.train_size)
+                for fold in range(splitter.n_folds)
+                for draw in range(1 if budget == "all" else self.suite.draws)
+            ]
+            self._splits[axes] = [(split, split.content) for split in splits if len(split.test)]
+        if not self._splits[axes]:
+            names = "/".join(self.cohort.classes[c] for c in task)
+            raise InputError(f"Nobody in the test set belongs to the task {names}.")
+        return self._splits[axes]

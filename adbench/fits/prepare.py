@@ -1,0 +1,113 @@
+"""A method's inputs, made from a split's training rows and its visible labels alone."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from adbench.method import About, Train
+
+
+def strengths(x: np.ndarray, y: np.ndarray, ordered: bool) -> np.ndarray:
+    """Each column's |Pearson r| with the class order, or without an order its ANOVA F score."""
+    centred = x - x.mean(0)
+    total = np.where(np.ptp(x, axis=0) > 0, (centred**2).sum(0), np.inf)  # constants score 0
+    if ordered:
+        label = y - y.mean()
+        return np.abs(label @ centred) / np.sqrt(total * (label @ label))
+    groups = [centred[y == c] for c in np.unique(y)]
+    between = sum(len(group) * group.mean(0) ** 2 for group in groups)
+    within = np.maximum(total - between, 1e-15 * total)
+    return between / (len(groups) - 1) / (within / max(len(y) - len(groups), 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """Median imputation, then z-scores."""
+
+    median: np.ndarray
+    mean: np.ndarray
+    sd: np.ndarray
+
+    @classmethod
+    def fit(cls, x: np.ndarray) -> "Scaler":
+        missing = np.isnan(x)
+        median = np.nanmedian(np.where(missing.all(0), 0, x), axis=0)
+        filled = np.where(missing, median, x)
+        return cls(median, filled.mean(0), np.where(np.ptp(filled, axis=0) > 0, filled.std(0), 1))
+
+    def __call__(self, x: np.ndarray, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Scale `x`, which holds these columns only."""
+        filled = np.where(np.isnan(x), self.median[columns], x)
+        return (filled - self.mean[columns]) / self.sd[columns]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """How rows of the cohort become one fit's inputs."""
+
+    columns: np.ndarray
+    scaler: Scaler | None = None
+    strengths: np.ndarray = field(default_factory=lambda: np.zeros(0))
+
+    def __call__(self, x: Any, rows: np.ndarray) -> Any:
+        if not isinstance(x, np.ndarray):
+            return x.take(rows)
+        values = x[np.ix_(rows, self.columns)]
+        return self.scaler(values, self.columns) if self.scaler else values
+
+
+def select(x: np.ndarray, y: np.ndarray, ordered: bool, top: int, scaler: Scaler) -> View:
+    """The `top` strongest columns of these rows, strongest first."""
+    scores = strengths(scaler(x), y, ordered)
+    # Rounded, so that ties go to the earlier column on any processor.
+    columns = np.argsort(-scores.round(12), kind="stable")[:top]
+    return View(columns, scaler, scores[columns])
+
+
+class Preparer:
+    """Makes each split's `Train` and `View`, with one scaler for a fold's splits."""
+
+    def __init__(self, x: Any, blank: Train, about: About, top: int, leaked: View | None = None):
+        self.x, self.blank, self.about, self.top, self.leaked = x, blank, about, top, leaked
+        self._fitted: tuple[np.ndarray, Scaler] | None = None
+
+    def __call__(
+        self,
+        labelled: np.ndarray,
+        y: np.ndarray,
+        people: np.ndarray,
+        held: np.ndarray,
+        pool: np.ndarray,
+        seed: int,
+    ) -> tuple[Train, View]:
+        held = held & self.about.validation
+        view = self._view(labelled[~held], y[~held], np.union1d(labelled, pool))
+        features = tuple(self.blank.features[column] for column in view.columns)
+
+        def part(mask: np.ndarray, pool: np.ndarray) -> Train:
+            return replace(
+                self.blank,
+                x=view(self.x, labelled[mask]),
+                y=y[mask],
+                unlabelled=view(self.x, pool if len(pool) else labelled[mask]),
+                people=people[mask],
+                features=features,
+                seed=seed,
+            )
+
+        validation = part(held, pool[:0]) if self.about.validation else None
+        return replace(part(~held, pool), validation=validation), view
+
+    def _view(self, labelled: np.ndarray, y: np.ndarray, training: np.ndarray) -> View:
+        everything = np.arange(len(self.blank.features))
+        if self.about.inputs in ("raw", "volume"):
+            return View(everything)
+        if self._fitted is None or not np.array_equal(self._fitted[0], training):
+            self._fitted = training, Scaler.fit(self.x[training])
+        scaler = self._fitted[1]
+        if self.about.inputs == "all":
+            return View(everything, scaler)
+        if self.leaked:
+            return replace(self.leaked, scaler=scaler)
+        return select(self.x[labelled], y, self.blank.ordered, self.top, scaler)

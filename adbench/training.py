@@ -1,0 +1,109 @@
+"""Running the fits that a store lacks, on the chosen engine."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+from adbench.engines import Engine, Setting
+from adbench.engines.local import LocalEngine
+from adbench.engines.on_ray import check_ray, ray_engine
+from adbench.errors import InputError, unknown
+from adbench.fits.jobs import Job, Task, make_jobs
+from adbench.fits.plan import Plan
+from adbench.progress import progress, say
+from adbench.store import Store
+
+
+@dataclass(frozen=True)
+class Machine:
+    """The options that decide where fits run, and never what they give."""
+
+    engine: str = "ray"
+    address: str | None = None
+    device: str = "auto"
+    timeout: float | None = None
+    workers: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in (("engine", ("ray", "local")), ("device", ("auto", "cpu", "cuda"))):
+            if getattr(self, name) not in choices:
+                raise unknown(name, getattr(self, name), choices)
+        for name in ("timeout", "workers"):
+            if getattr(self, name) is not None and not 0 < getattr(self, name) < math.inf:
+                raise InputError(f"--{name} must be a positive number.")
+        if self.engine == "ray":
+            check_ray(self.address)
+        elif self.address:
+            raise InputError("--address names a Ray cluster, so leave out --engine local.")
+        if self.device == "cuda" and not self.address and not self.gpus:
+            raise InputError("--device cuda, but torch finds no GPU here. Use --device cpu.")
+
+    @cached_property
+    def cpus(self) -> int:
+        from joblib import cpu_count  # which heeds affinity and container limits
+
+        return 1 if self.engine == "local" else self.workers or cpu_count()
+
+    @cached_property
+    def gpus(self) -> int:
+        if self.device == "cpu":
+            return 0
+        import torch
+
+        return torch.cuda.device_count()
+
+    @contextmanager
+    def started(self, store: Store) -> Iterator[Engine]:
+        if self.engine == "local":
+            yield LocalEngine(self.gpus)
+            return
+        with ray_engine(self.address, self.cpus, self.gpus, store.private / "ray.log") as engine:
+            if self.device == "cuda" and not engine.gpus:
+                raise InputError("--device cuda, but the cluster has no GPU. Use --device cpu.")
+            engine.gpus *= self.device != "cpu"
+            yield engine
+
+
+def missing(plans: Sequence[Plan], store: Store) -> dict[str, list[Task]]:
+    """Each dataset's fits that are not stored."""
+    return {plan.name: [t for t in plan.tasks.values() if not store.has(t.key)] for plan in plans}
+
+
+def schedule(tasks: dict[str, list[Task]], cpus: int, gpus: int) -> list[Job]:
+    jobs = [job for name in tasks for job in make_jobs(name, tasks[name], cpus, gpus)]
+    return sorted(jobs, key=lambda job: -job.cost)
+
+
+def lanes(jobs: Sequence[Job], cpus: int, gpus: int) -> int:
+    """How many of the costliest kind of job run at once."""
+    return min(len(jobs), cpus, gpus if jobs[0].gpu else cpus)
+
+
+def train(
+    plans: Sequence[Plan], todo: dict[str, list[Task]], store: Store, machine: Machine
+) -> dict[tuple[str, str], int]:
+    """Store each fit as it arrives. Returns how many failed, by method and traceback."""
+    waiting = {task.key: task for tasks in todo.values() for task in tasks}
+    inputs = {plan.name: plan.cohort.x for plan in plans}
+    failures: Counter[tuple[str, str]] = Counter()
+    warned: dict[tuple[str, str], None] = {}
+    with machine.started(store) as engine:
+        jobs = schedule(todo, engine.cpus, engine.gpus)
+        with progress(list(waiting.values()), lanes(jobs, engine.cpus, engine.gpus)) as advance:
+            for outcome in engine.run(
+                jobs, Setting(inputs, store.private / "stages", machine.timeout)
+            ):
+                if (task := waiting.pop(outcome.key, None)) is None:
+                    continue  # a retried trial repeats itself
+                if outcome.arrays is None:
+                    failures[task.name, outcome.error] += 1
+                else:
+                    store.put(outcome.key, outcome.arrays)
+                warned |= dict.fromkeys((task.name, warning) for warning in outcome.warnings)
+                advance(task, float(outcome.arrays["seconds"]) if outcome.arrays else 0)
+    for name, warning in list(warned)[:10]:
+        say(f"Note from {name}: {warning}")
+    return failures

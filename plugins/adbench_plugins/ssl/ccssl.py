@@ -1,0 +1,52 @@
+"""CCSSL: FixMatch plus a contrastive loss that pulls together rows of one guessed class."""
+
+from dataclasses import dataclass
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat
+from torch import Tensor, nn
+
+import adbench
+
+from .common import Fraction, ProjectingNet, about, cross_entropy, harden, pseudo_label_loss
+from .fixmatch import weak_prediction
+
+
+def class_aware_contrast(q: Tensor, z: Tensor, temperature: float, push: float) -> Tensor:
+    """`z` holds the embeddings of two views of the rows behind `q`, end to end."""
+    confidence, label = harden(q)
+    c = label * (confidence * (confidence >= push))[:, None]
+    same_row = torch.eye(len(q), dtype=z.dtype, device=z.device)
+    others = (c @ c.T) * (1 - same_row)
+    total = 2 * others.sum(1, keepdim=True) + 1
+    within, across = others / total, (others + same_row) / total
+    w = torch.cat([torch.cat([within, across], 1), torch.cat([across, within], 1)])
+
+    itself = torch.eye(len(z), dtype=z.dtype, device=z.device)
+    log_p = ((z / temperature) @ z.T - 1e9 * itself).log_softmax(1)
+    return -(w * log_p).sum() / len(z)
+
+
+@dataclass(frozen=True)
+class CCSSL(adbench.Neural):
+    about = about("FixMatch plus class-aware contrast", "Yang et al. 2022, CVPR")
+
+    threshold: Fraction = 0.95
+    lam_contrast: NonNegativeFloat = 1.0
+    temperature: PositiveFloat = 0.07
+    push: Fraction = 0.0  # the confidence that both rows need to attract each other
+
+    def network(self, n_features: int, n_classes: int) -> nn.Module:
+        return ProjectingNet(n_features, n_classes)
+
+    def loss(self, step: adbench.Step) -> Tensor:
+        b, u = len(step.x), len(step.u)
+        q = weak_prediction(step)
+        f = step.net.encoder(
+            torch.cat([step.weak(step.x), step.strong(step.u), step.strong(step.u)])
+        )
+        labelled, strong = step.net.head(f[: b + u]).split([b, u])
+
+        l_u = pseudo_label_loss(q, strong, self.threshold)
+        l_c = class_aware_contrast(q, step.net.embed(f[b:]), self.temperature, self.push)
+        return cross_entropy(step.y, labelled) + l_u + self.lam_contrast * l_c

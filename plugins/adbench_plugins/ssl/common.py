@@ -1,0 +1,89 @@
+"""Terms that several losses share. Rows run down a matrix and classes across it."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+import adbench
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+def about(summary: str, citation: str) -> adbench.About:
+    return replace(adbench.Neural.about, summary=summary, citation=citation)
+
+
+def log_softmax(logits: Tensor) -> Tensor:
+    """Over the classes. Transposed, it is vectorised over the many rows, not the few classes."""
+    return logits.mT.log_softmax(-2).mT
+
+
+def softmax(logits: Tensor) -> Tensor:
+    """Class probabilities as targets: without gradient."""
+    return logits.detach().mT.softmax(-2).mT
+
+
+def cross_entropy(targets: Tensor, logits: Tensor, weights: Tensor | None = None) -> Tensor:
+    """The mean over all rows, whatever their weights."""
+    weighted = targets if weights is None else targets * weights[:, None]
+    return -(log_softmax(logits) * weighted).sum() / len(logits)
+
+
+def squared_error(targets: Tensor, logits: Tensor) -> Tensor:
+    return (log_softmax(logits).exp() - targets).square()
+
+
+def harden(q: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row's confidence, and its likeliest class as a one-hot row."""
+    confidence, label = q.max(-1)
+    return confidence, (torch.arange(q.shape[-1], device=q.device)[:, None] == label).T.to(q.dtype)
+
+
+def pseudo_label_loss(q: Tensor, logits: Tensor, threshold: float) -> Tensor:
+    """Cross-entropy against the hard labels of those rows of q that are confident."""
+    confidence, label = harden(q)
+    return cross_entropy(label, logits, confidence >= threshold)
+
+
+def normalise(rows: Tensor) -> Tensor:
+    """Each row divided by its sum."""
+    return rows / rows.sum(-1, keepdim=True)
+
+
+def unit(rows: Tensor) -> Tensor:
+    """Each row at length one."""
+    return rows * (rows * rows).sum(-1, keepdim=True).clamp(min=1e-24).rsqrt()
+
+
+def guess(logits: Tensor, views: int, temperature: float) -> Tensor:
+    """The sharpened mean prediction over several views of a batch, given end to end."""
+    return normalise(softmax(logits).unflatten(0, (views, -1)).mean(0) ** (1 / temperature))
+
+
+def running(step: adbench.Step, name: str, value: Tensor, momentum: Tensor | float) -> Tensor:
+    """Update and return a moving average kept in the step's state."""
+    step.state[name] = momentum * step.state[name] + (1 - momentum) * value
+    return step.state[name]
+
+
+def align(step: adbench.Step, p: Tensor, momentum: Tensor | float) -> Tensor:
+    """Rescale predictions so that their running mean meets the labelled class frequencies."""
+    return normalise(p * step.prior / running(step, "mean", p.mean(0), momentum))
+
+
+def uniform(n_classes: int) -> Tensor:
+    return torch.full((n_classes,), 1 / n_classes, dtype=torch.float64)
+
+
+class ProjectingNet(adbench.ConvNet):
+    """The default network, with a projection head for contrastive losses."""
+
+    def __init__(self, n_features: int, n_classes: int) -> None:
+        super().__init__(n_features, n_classes)
+        self.projection = nn.Sequential(self.Dense(64, 64), nn.LeakyReLU(0.1), self.Dense(64, 64))
+
+    def embed(self, features: Tensor) -> Tensor:
+        return unit(self.projection(features))

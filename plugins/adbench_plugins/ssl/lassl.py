@@ -1,0 +1,125 @@
+"""LaSSL: pseudo-labels refined by label propagation, and a class-aware contrastive loss."""
+
+from dataclasses import dataclass
+
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+import adbench
+
+from .common import (
+    Fraction,
+    ProjectingNet,
+    about,
+    align,
+    cross_entropy,
+    normalise,
+    softmax,
+    uniform,
+)
+from .fixmatch import both_losses, weak_prediction
+
+EPOCHS, HOLD = 100, 30  # training counts as 100 epochs, and contrast fades after 30
+
+
+def contrast_weight(epoch: Tensor) -> Tensor:
+    return torch.exp(-(epoch - HOLD).clamp(min=0).square() / (EPOCHS - HOLD))
+
+
+def propagate(affinity: Tensor, y: Tensor, alpha: float, top_k: int) -> Tensor:
+    """Spread the label rows `y` over a nearest-neighbour graph. Targets have rows of zeros."""
+    n = len(y)
+    k = ((y.sum(1) == 0).sum() * 4 // 5).clamp(1, min(top_k, n))
+    kth = affinity.topk(min(top_k, n)).values.gather(1, (k - 1).expand(n, 1))
+    near = affinity * (affinity >= kth)
+    w = (near + near.T).double()
+    w.diagonal().zero_()
+    scale = (w.sum(1, keepdim=True) + 2.2e-16).rsqrt()
+    system = w.mul_(-alpha * scale).mul_(scale.T).add_(1e-7)
+    system.diagonal().add_(1)
+    lower = torch.linalg.cholesky_ex(system.T).L  # I - αS is positive definite
+    half = torch.linalg.solve_triangular(lower, y.double(), upper=False)
+    return torch.linalg.solve_triangular(lower.T, half, upper=True).clamp(min=0)
+
+
+def contrast(z: Tensor, targets: Tensor, temperature: float, epsilon: float) -> Tensor:
+    relation = (targets @ targets.T).maximum(torch.eye(len(z), dtype=z.dtype, device=z.device))
+    relation = normalise(relation * (relation >= epsilon))
+    return -(relation * (((z / temperature) @ z.T).softmax(1) + 1e-6).log()).sum() / len(z)
+
+
+@dataclass(frozen=True)
+class LaSSL(adbench.Neural):
+    about = about("Label propagation and class-aware contrast", "Zhao et al. 2022, AAAI")
+
+    threshold: Fraction = 0.95
+    temperature: PositiveFloat = 0.2
+    epsilon: Fraction = 0.8  # the weakest relation that attracts
+    alpha: Fraction = 0.8  # the strength of propagation
+    top_k: PositiveInt = 15
+    samples: PositiveInt = 7  # of the buffer, at each step
+    buffer_threshold: Fraction = 0.98
+    blend: Fraction = 0.2  # the propagated labels' part in a target
+
+    def network(self, n_features: int, n_classes: int) -> nn.Module:
+        return ProjectingNet(n_features, n_classes)
+
+    def initial_state(self, n_classes: int) -> dict[str, Tensor]:
+        rows = self.batch + self.unlabelled_batch
+        buffer = {"z": torch.zeros(rows, 64), "labels": torch.zeros(rows, n_classes)}
+        return {"mean": uniform(n_classes), **buffer}
+
+    def phase(self, t: int) -> str:
+        epoch = EPOCHS * t // self.steps
+        weight = contrast_weight(torch.tensor(epoch))
+        if epoch > 0 and weight > 0.3:
+            return "propagation"
+        return "contrast" if weight >= 0.1 else "consistency"
+
+    def loss(self, step: adbench.Step) -> Tensor:
+        if step.phase == "consistency":
+            q = align(step, weak_prediction(step), 0.99)
+            return both_losses(step, step.strong(step.u), q * self.passing(q))[0]
+
+        b, u = len(step.x), len(step.u)
+        weak = step.weak(torch.cat([step.x, step.u]))
+        q = self.targets(step, weak)
+        f = step.net.encoder(torch.cat([weak[:b], step.strong(step.x), step.strong(step.u)]))
+        labelled, _, strong = step.net.head(f).split([b, b, u])
+
+        l_u = cross_entropy(q * self.passing(q), strong)
+        l_c = contrast(
+            step.net.embed(f[b:]), torch.cat([step.y, q]), self.temperature, self.epsilon
+        )
+        weight = contrast_weight((EPOCHS * step.t // self.steps).to(q.dtype))
+        return cross_entropy(step.y, labelled) + l_u + weight * self.passing(q).any() * l_c
+
+    def passing(self, q: Tensor) -> Tensor:
+        return q.amax(1, keepdim=True) >= self.threshold
+
+    @torch.no_grad()
+    def targets(self, step: adbench.Step, weak: Tensor) -> Tensor:
+        """Aligned predictions for the unlabelled rows, blended with propagated labels."""
+        f = step.net.encoder(weak)
+        z, p = step.net.embed(f), align(step, softmax(step.net.head(f[len(step.x) :])), 0.99)
+        q = p.lerp(self.propagated(step, z, p), self.blend) if step.phase == "propagation" else p
+        step.state.update(z=z, labels=torch.cat([step.y, p]))
+        return q
+
+    def propagated(self, step: adbench.Step, z: Tensor, p: Tensor) -> Tensor:
+        """The mean over graphs of this batch and a sample of the buffer: the previous batch."""
+        n, old = len(z), step.state["labels"]
+        sure = old.amax(1, keepdim=True) >= self.buffer_threshold
+        y = torch.cat([step.y, torch.zeros_like(p), old * sure])
+        z = torch.cat([z, step.state["z"]])
+        total = torch.zeros_like(p)
+        for _ in range(self.samples):
+            sampled = n + step.permutation(n)[: n * 4 // 5]
+            nodes = torch.cat([torch.arange(n, device=z.device), sampled])
+            near = z.index_select(0, nodes)
+            affinity = ((near / self.temperature) @ near.T).to(p.dtype).exp()
+            g = propagate(affinity, y.index_select(0, nodes), self.alpha, self.top_k)
+            g = g[len(step.x) : n]
+            total = total + normalise(g).to(p.dtype).where(g.sum(1, keepdim=True) > 0, p)
+        return total / self.samples
