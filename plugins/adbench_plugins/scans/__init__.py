@@ -5,6 +5,14 @@ import adbench
 
 @adbench.hookimpl
 def adbench_datasets() -> "dict[str, adbench.Dataset]":
+    from adbench_plugins.scans.adni import AdniPet
+    from adbench_plugins.scans.bids import Bids
+    from adbench_plugins.scans.manifest import Manifest
     from adbench_plugins.scans.phantom import Phantom
 
-    return {"phantom": Phantom()}
+    return {
+        "adni-pet": AdniPet(),
+        "bids": Bids(),
+        "phantom": Phantom(),
+        "scan-manifest": Manifest(),
+    }

@@ -18,15 +18,16 @@ from adbench_plugins.scans.review import review
 Millimetres = Annotated[float, Field(ge=0, le=30)]
 
 USUAL_RESOLUTION = 6.0
+FIRST_VISITS = dict.fromkeys(("sc", "screening", "bl", "baseline"), "0")
 MISREGISTERED = "poor match to the FDG template: misregistered, or not an FDG brain scan"
 
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """The scans that a dataset found, a row each, with each person's in time order.
+    """The scans that a dataset found, a row each.
 
-    Columns: path, subject and label; where known, sex, age, site, resolution (mm), in_mni, and
-    fault (why the scan must be left out).
+    Columns: path, subject and label; where known, date, visit, sex, age, site, resolution (mm),
+    in_mni, and fault (why the scan must be left out).
     """
 
     scans: pd.DataFrame
@@ -54,7 +55,7 @@ class ScanDataset(adbench.Dataset):
         if source.features or source.drop:
             raise adbench.InputError("Scans have no columns to pick: omit --features and --drop.")
         listing = self.listing(source)
-        scans = _complete(listing.scans)
+        scans = _in_time_order(_complete(listing.scans))
         # Before the slow part, so that a mistyped class is reported at once.
         y, classes, ordered = adbench.diagnoses(scans["label"], source.classes)
         scans = self._preprocessed(scans.assign(y=y))
@@ -119,7 +120,19 @@ def path_of(source: adbench.Source, wanted: str) -> Path:
 
 def _complete(scans: pd.DataFrame) -> pd.DataFrame:
     """The listing with every optional column."""
-    unknown = dict.fromkeys(("sex", "age", "site", "resolution"), np.nan)
+    unknown = dict.fromkeys(("date", "visit", "sex", "age", "site", "resolution"), np.nan)
     defaults = {**unknown, "in_mni": False, "fault": ""}
     absent = {name: value for name, value in defaults.items() if name not in scans}
     return scans.reset_index(drop=True).assign(**absent)
+
+
+def _in_time_order(scans: pd.DataFrame) -> pd.DataFrame:
+    """By date, then age, then visit name. A clue counts if all of a person's scans have it."""
+    visit = scans["visit"].astype("string").str.lower().replace(FIRST_VISITS)
+    number = pd.to_numeric(visit.str.extract(r"(\d+)")[0])
+    clues = scans[["date", "age"]].assign(
+        visit=number * np.where(visit.str.match("y", na=False), 12, 1)
+    )
+    whole = clues.notna().groupby(scans["subject"].fillna("")).transform("all")
+    keys = scans[["subject"]].join(clues.where(whole))
+    return scans.loc[keys.sort_values(list(keys)).index].reset_index(drop=True)

@@ -69,8 +69,14 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], verb: str
     pool = ThreadPoolExecutor(min(cpu_count(), MOST_THREADS))
     try:
         rest = pool.map(work, items[1:])
-        shown = track(rest, verb, len(items), 1, console=console, disable=not console.is_terminal)
-        return [first, *shown]
+        if console.is_terminal:
+            return [first, *track(rest, verb, len(items), 1, console=console)]
+        done = [first]
+        for result in rest:
+            done.append(result)
+            if len(done) % 100 == 0:
+                print(f"  {len(done):,} done", file=sys.stderr)
+        return done
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -80,16 +86,15 @@ def _cached(root: Path, path: Path, recipe: Recipe) -> Outcome | None:
         record = _record(root, _hash_file(root, path).read_text(), recipe)
         outcome = Outcome(**json.loads(record.read_bytes()))
     except (OSError, ValueError):
-        return None
+        return None if os.access(path, os.F_OK) else Outcome(fault="file not found")
     return outcome if outcome.fault or (root / "volumes" / outcome.volume).exists() else None
 
 
 def _prepare(root: Path, path: Path, recipe: Recipe) -> Outcome:
     try:
         hash_file, content = _hash_file(root, path), key(*map(_content, files_of(path)))
-    except OSError as error:
-        missing = isinstance(error, FileNotFoundError | NotADirectoryError)
-        return Outcome(fault="file not found" if missing else "file cannot be opened")
+    except OSError:
+        return Outcome(fault="file cannot be opened")
     write(hash_file, content)
     if outcome := _cached(root, path, recipe):  # moved or copied, but seen before
         return outcome

@@ -1,5 +1,7 @@
 """From a file on disk to one volume with its place in RAS space."""
 
+import gzip
+import io
 import logging
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +12,7 @@ import numpy as np
 from adbench_plugins.scans import tracers
 from adbench_plugins.scans.job import BadScan
 
-MOST_VOXELS = 512**3  # in one frame
+MOST_VOXELS = 2**28  # over all frames: 1 GB once read
 FRAMES = "several frames were averaged"
 ASSUMED = "the header gives no orientation, so the first axis was taken to run right to left"
 
@@ -30,7 +32,7 @@ def read_image(path: Path) -> Scan:
     image = nib.load(path)
     if not isinstance(image, nib.spatialimages.SpatialImage):
         raise BadScan("not a 3D image")
-    check_shape(image.shape[:3])
+    check_shape(image.shape)
     remarks, claims_mni = [], False
     header = image.header
     if isinstance(header, nib.AnalyzeHeader) and tracers.is_fdg(str(header["descrip"])) is False:
@@ -44,16 +46,16 @@ def read_image(path: Path) -> Scan:
     elif isinstance(header, nib.AnalyzeHeader) and not path.with_suffix(".mat").exists():
         remarks.append(ASSUMED)
 
-    frames = list(np.ndindex(image.shape[3:]))
-    total = np.zeros(image.shape[:3], np.float32, order="F")
-    for frame in frames:
-        total += image.dataobj[(..., *frame)]
-    remarks += [FRAMES] if len(frames) > 1 else []
-    return Scan(total / len(frames), image.affine, bool(claims_mni), remarks)
+    if path.suffix.lower() in (".gz", ".mgz"):
+        with gzip.open(path) as file:
+            file.seek(0, io.SEEK_END)  # nibabel stops short of the checksum
+    frames = image.get_fdata(dtype=np.float32).reshape(*image.shape[:3], -1, order="F")
+    remarks += [FRAMES] if frames.shape[3] > 1 else []
+    return Scan(frames.mean(axis=3), image.affine, bool(claims_mni), remarks)
 
 
 def check_shape(shape: tuple[int, ...]) -> None:
-    if len(shape) != 3 or min(shape) < 16:
+    if len(shape) < 3 or min(shape[:3]) < 16:
         raise BadScan("not a 3D image of 16 or more slices")
     if np.prod(shape, dtype=float) > MOST_VOXELS:
-        raise BadScan("image is larger than 512³ voxels")
+        raise BadScan("image has over 268 million voxels")

@@ -1,0 +1,202 @@
+"""An image download from ADNI, with its collection CSV."""
+
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+import adbench
+from adbench_plugins.scans import names, tracers
+from adbench_plugins.scans.base import Listing, ScanDataset, path_of
+from adbench_plugins.scans.columns import Table, nearest_diagnoses, squashed
+
+# FDG series alone carry no tracer name, so only a whole description shows that one is FDG.
+# Best first, each with its resolution in millimetres.
+PRODUCTS = {
+    "Coreg, Avg, Std Img and Vox Siz, Uniform Resolution": 8,
+    "Coreg, Avg, Std Img and Vox Siz, Uniform 6mm Res": 6,
+    "Coreg, Avg, Standardized Image and Voxel Size": np.nan,
+    "Co-registered, Averaged": np.nan,
+    "Co-registered Dynamic": np.nan,
+}
+RANKS = {squashed(description): rank for rank, description in enumerate(PRODUCTS)}
+# The diagnosis columns of DXSUM over the phases, and of ADNIMERGE.
+STAGES = {"1": "NC", "2": "MCI", "3": "AD"}
+CODES = {
+    "DIAGNOSIS": STAGES | {"cn": "NC", "mci": "MCI", "dementia": "AD"},
+    "DXCURREN": STAGES,
+    "DXCHANGE": STAGES | {"4": "MCI", "5": "AD", "6": "AD", "7": "NC", "8": "MCI", "9": "NC"},
+    "DX": {"cn": "NC", "nl": "NC", "mci": "MCI", "dementia": "AD"},
+}
+GROUPS = {"cn": "NC", "smc": "NC", "emci": "MCI", "lmci": "MCI", "mci": "MCI", "ad": "AD"}
+SUBJECT_FOLDER = "[0-9][0-9][0-9]_S_[0-9]*"
+BY_VISIT = "Each scan has the diagnosis of its nearest visit within 180 days, if there is one."
+BY_GROUP = (
+    "Diagnoses are the collection's Group, which dates from enrolment. "
+    "For the diagnosis at each scan, put DXSUM or ADNIMERGE beside the collection CSV."
+)
+
+
+@dataclass(frozen=True)
+class AdniPet(ScanDataset):
+    """The FDG-PET scans of an ADNI image download, with its collection CSV."""
+
+    labels: Path | None = None  # DXSUM or ADNIMERGE, if it is not beside the collection CSV
+
+    credit: ClassVar[str] = "Alzheimer's Disease Neuroimaging Initiative (ADNI)."
+
+    def recognises(self, path: Path) -> bool:
+        if path.is_file():
+            return _is_collection(path)
+        return any(any(folder.glob(f"{SUBJECT_FOLDER}/*/")) for folder in (path, path / "ADNI"))
+
+    def listing(self, source: adbench.Source) -> Listing:
+        path = path_of(source, "an ADNI image download or its collection CSV")
+        root = path.parent if path.is_file() else path
+        collections = [path] if path.is_file() else _collections(root)
+        on_disk = _images(root)
+        if not on_disk:
+            raise adbench.InputError(f"There are no ADNI images under {root}. Unzip them there.")
+        listed = pd.concat([_rows(Table.read(file), source, on_disk) for file in collections])
+        listed = listed.drop_duplicates("image").reset_index(drop=True)
+
+        fdg = listed[listed["rank"].notna()]
+        if fdg.empty:
+            raise adbench.InputError(
+                f"The collection has no FDG-PET series, such as '{next(iter(PRODUCTS))}'."
+            )
+        fdg = fdg.sort_values(["fault", "rank", "image"])
+        scans = fdg[~fdg.duplicated(["subject", "date"]) | fdg["date"].isna()]
+        skipped = Counter(
+            {
+                "not an FDG-PET series": len(listed) - len(fdg),
+                "another image of the same session was used": len(fdg) - len(scans),
+                "not in the collection CSV": len(on_disk.keys() - set(listed["image"])),
+            }
+        )
+        if source.label:
+            return Listing(scans, skipped)
+        if (visits := self._visits(collections[0].parent)) is None:
+            return Listing(scans, skipped, (BY_GROUP,))
+        return Listing(scans.assign(label=nearest_diagnoses(scans, visits)), skipped, (BY_VISIT,))
+
+    def _visits(self, folder: Path) -> pd.DataFrame | None:
+        path = self.labels.expanduser() if self.labels else _diagnosis_table(folder)
+        if path is None:
+            return None
+        table, remedy = Table.read(path), "Give DXSUM or ADNIMERGE as ADNI supplies it."
+        for choices in (["RID"], ["EXAMDATE"], CODES):
+            table.require(*choices, remedy=remedy)
+        coded = [table.text(column).str.lower().map(codes) for column, codes in CODES.items()]
+        known = table.text("EXAMDATE").ne("-4").fillna(False)  # ADNI's mark for a missing value
+        return pd.DataFrame(
+            {
+                "subject": table.text("RID").str.lstrip("0"),
+                "date": Table(table.name, table.frame[known]).dates("EXAMDATE"),
+                "label": pd.concat(coded).dropna().groupby(level=0).first(),
+            }
+        )
+
+
+def _rows(table: Table, source: adbench.Source, on_disk: dict[int, Path]) -> pd.DataFrame:
+    """A collection CSV as a listing. `rank` is missing where a series is not FDG."""
+    for name in ("Image Data ID", "Subject", "Description", source.label or "Group"):
+        table.require(name, remedy="Download the collection's CSV from ADNI.")
+    person = table.text("Subject").str.upper().str.extract(r"^(\d{3})_S_0*(\d+)$")
+    image = table.text("Image Data ID").str.extract(r"^[IiDd]?(\d+)$")[0]
+    if (odd := person[1].isna() | image.isna()).any():
+        raise adbench.InputError(
+            f"Row {odd.argmax() + 1} of {table.name} needs an Image Data ID such as I12345 and a "
+            "Subject such as 002_S_0295. Mend or remove it."
+        )
+    paths = image.astype(int).map(on_disk).astype("string")
+    rank = table.text("Description").fillna("").map(_rank)
+    is_pet = table.text("Modality").fillna("PET").str.upper().isin(["PET", "PT"])
+    # A spreadsheet may have rewritten the table's dates, but not the folder's.
+    day = paths.str.extract(r".*[/\\](\d{4}-\d\d-\d\d)_")[0]
+    date = pd.to_datetime(day, format="%Y-%m-%d", errors="coerce").astype("datetime64[s]")
+    if (paths.notna() & date.isna()).any():
+        date = date.fillna(table.dates("Acq Date", month_first=True))
+
+    owner = paths.str.extract(r".*\d{3}_S_0*(\d+)")[0].fillna(person[1])
+    fault = pd.Series("", table.frame.index)
+    fault[owner != person[1]] = "the file and the collection CSV name different people"
+    fault[(person[0] == "381") & person[1].str.fullmatch(r"10\d{3}")] = "withdrawn by ADNI"
+    fault[paths.fillna("").map(_names_other_tracer)] = tracers.NOT_FDG
+    fault[paths.isna()] = "listed in the collection CSV but not downloaded"
+    groups = table.text("Group").str.lower().map(GROUPS)
+    return pd.DataFrame(
+        {
+            "image": image.astype(int),
+            "path": paths.fillna("I" + image).map(Path),
+            "subject": person[1],
+            "label": table.text(source.label) if source.label else groups,
+            "date": date,
+            "age": table.numbers("Age"),
+            "sex": table.sexes(),
+            "site": table.sites(source) if source.site else person[0],
+            "rank": rank.where(is_pet),
+            "resolution": rank.map(dict(enumerate(PRODUCTS.values()))),
+            "fault": fault,
+        }
+    )
+
+
+def _rank(description: str) -> float:
+    """Lower is better. A raw series comes last, and only if it says that it is FDG."""
+    raw = len(RANKS) if tracers.is_fdg(description) else np.nan
+    return RANKS.get(squashed(description).removeprefix("fdg"), raw)
+
+
+def _names_other_tracer(path: str) -> bool:
+    """Looks at what follows the subject in the path: the series' folder and the file's name."""
+    return tracers.is_fdg(re.sub(r"^.*?\d{3}_S_\d+", "", path)) is False
+
+
+def _images(root: Path) -> dict[int, Path]:
+    """Each image on disk by its ID: a NIfTI or Analyze file if there is one, else a DICOM slice."""
+    found: dict[int, Path] = {}
+    for folder, _, files in sorted(os.walk(root, followlinks=True)):
+        in_folder = re.search(r"\bI(\d+)$", folder)
+        for name in sorted(filter(names.SCAN.search, files)):
+            number = re.search(r"(?:^|_)I(\d+)\.", name) or in_folder
+            if number and not name.startswith("."):
+                earlier = found.get(int(number[1]))
+                if earlier is None or (earlier.suffix == ".dcm" and not name.endswith(".dcm")):
+                    found[int(number[1])] = Path(folder, name)
+    return found
+
+
+def _collections(root: Path) -> list[Path]:
+    for folder in (root, root.parent) if root.name == "ADNI" else (root, root / "ADNI"):
+        if found := sorted(filter(_is_collection, folder.glob("[!.]*.csv"))):
+            return found
+    raise adbench.InputError(
+        f"There is no collection CSV in {root}. Download it with the collection's CSV button on "
+        "ADNI's site, and put it beside the ADNI folder."
+    )
+
+
+def _is_collection(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return b"imagedataid" in re.sub(rb"[^a-z]", b"", file.read(2048).lower())
+    except OSError:
+        return False
+
+
+def _diagnosis_table(folder: Path) -> Path | None:
+    for table in ("DXSUM", "ADNIMERGE"):
+        found = [f for f in folder.glob(f"*{table}*.csv") if not re.search(r"^\.|DICT", f.name)]
+        if len(found) > 1:
+            raise adbench.InputError(
+                f"{folder} has several {table} tables. Choose with --set dataset.labels=FILE."
+            )
+        if found:
+            return found[0]
+    return None

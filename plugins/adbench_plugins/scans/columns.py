@@ -1,0 +1,94 @@
+"""The columns of the tables that describe scans, under any of their usual names."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+import adbench
+
+LABEL = ("label", "diagnosis", "dx", "group", "class")
+SUBJECT = ("subject", "subject_id", "participant_id", "ptid", "rid", "patient_id", "patient")
+DATE = ("date", "scan_date", "acq_date", "examination_date", "examdate", "acq_time")
+WINDOW = pd.Timedelta(days=180)  # the furthest that a diagnosis may be from its scan
+
+_DATE_FORMATS = (
+    *("%Y %m %d", "%Y%m%d", "%m %d %Y", "%d %m %Y", "%m %d %y", "%d %m %y"),
+    *("%d %b %Y", "%d %b %y", "%b %d %Y", "%d %B %Y", "%B %d %Y"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Each method takes a column's possible names, and gives missing values if none is there."""
+
+    name: str  # for messages
+    frame: pd.DataFrame
+
+    @classmethod
+    def read(cls, path: Path) -> "Table":
+        return cls(path.name, adbench.read_table(path).reset_index(drop=True))
+
+    def find(self, *names: str) -> str | None:
+        columns = {squashed(column): column for column in self.frame}
+        return next((columns[key] for key in map(squashed, names) if key in columns), None)
+
+    def require(self, *names: str, remedy: str) -> str:
+        if column := self.find(*names):
+            return column
+        raise adbench.InputError(
+            f"{self.name} has no column '{names[0]}'. {remedy} "
+            f"Its columns are: {', '.join(map(str, self.frame.columns[:30]))}."
+        )
+
+    def text(self, *names: str) -> pd.Series:
+        column = self.find(*names)
+        values = self.frame[column] if column else pd.Series(None, self.frame.index, "string")
+        return values.convert_dtypes().astype("string").str.strip().replace("", pd.NA)
+
+    def numbers(self, *names: str) -> pd.Series:
+        """The number that each value starts with, so that `89+` and `8 mm` count."""
+        text = self.text(*names).str.replace(",", ".")
+        return pd.to_numeric(text.str.extract(r"^(\d+\.?\d*)")[0]).astype(float)
+
+    def dates(self, *names: str, month_first: bool = False) -> pd.Series:
+        """Dates in whichever one format fits the whole column."""
+        text = self.text(*names).str.replace(r"[T ]\d\d?:\d\d.*", "", regex=True)
+        text = text.str.replace(r"[-/., ]+", " ", regex=True)
+        fitting = []
+        for form in _DATE_FORMATS:
+            dates = pd.to_datetime(text, format=form, errors="coerce").astype("datetime64[s]")
+            if dates.count() == text.count() and not (dates.dt.year < 1900).any():
+                fitting.append(dates)
+        if fitting and (month_first or all(dates.equals(fitting[0]) for dates in fitting)):
+            return fitting[0]
+        cause = "could be day first or month first" if fitting else "are not all in one format"
+        raise adbench.InputError(
+            f"The dates in column '{self.find(*names)}' of {self.name} {cause}. "
+            "Write them as 2024-01-31."
+        )
+
+    def sexes(self) -> pd.Series:
+        text = self.text("sex", "gender").str.lower()
+        return text.map({"f": "F", "female": "F", "m": "M", "male": "M"}).astype("string")
+
+    def sites(self, source: adbench.Source) -> pd.Series:
+        if source.site:
+            return self.text(self.require(source.site, remedy="Check --site."))
+        return self.text("site", "centre", "center")
+
+
+def squashed(name: object) -> str:
+    """A name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", str(name).casefold())
+
+
+def nearest_diagnoses(scans: pd.DataFrame, visits: pd.DataFrame) -> pd.Series:
+    """For each scan's subject and date, the label of the nearest visit within the window."""
+    columns = ["subject", "date"]
+    pairs = scans[columns].dropna().reset_index(names="scan")
+    pairs = pairs.merge(visits[[*columns, "label"]].dropna(), on="subject", suffixes=("", "_seen"))
+    pairs["gap"] = (pairs["date"] - pairs["date_seen"]).abs()
+    pairs = pairs[pairs["gap"] <= WINDOW].sort_values(["gap", "date_seen", "label"])
+    return pairs.drop_duplicates("scan").set_index("scan")["label"].reindex(scans.index)

@@ -1,0 +1,81 @@
+"""A table that lists scans."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+import adbench
+from adbench_plugins.scans import names, tracers
+from adbench_plugins.scans.base import Listing, ScanDataset, path_of
+from adbench_plugins.scans.columns import DATE, LABEL, SUBJECT, Table, squashed
+
+PATH = ("path", "file", "file_path", "file_name", "image_path", "scan_path", "image", "scan", "pet")
+LARGEST_RECOGNISED = 5_000_000  # bytes; a larger table is not read just to see what it is
+
+
+@dataclass(frozen=True)
+class Manifest(ScanDataset):
+    """A table of FDG-PET scans (NIfTI, Analyze or DICOM) with columns path, subject and label."""
+
+    def recognises(self, path: Path) -> bool:
+        """Two signs of three: the column is called path, it names images, and they exist."""
+        try:
+            if not path.is_file() or path.stat().st_size > LARGEST_RECOGNISED:
+                return False
+            table = Table.read(path)
+        except (ValueError, OSError):
+            return False
+        called_path = "path" in squashed(table.find(*PATH))
+        return any(
+            called_path + bool(names.SCAN.search(entry)) + _exists(_located(entry, path)) >= 2
+            for entry in table.text(*PATH).dropna()[:20]
+        )
+
+    def listing(self, source: adbench.Source) -> Listing:
+        path = path_of(source, "a table with the columns path, subject and label")
+        table = Table.read(path)
+
+        def column(chosen: str | None, usual: tuple[str, ...], remedy: str) -> pd.Series:
+            return table.text(table.require(*([chosen] if chosen else usual), remedy=remedy))
+
+        entries = column(None, PATH, "Add one that gives each scan's file or DICOM folder.")
+        people = column(source.subject, SUBJECT, "Name the column of people with --subject.")
+        labels = column(source.label, LABEL, "Name the diagnosis column with --label.")
+        listed = entries.dropna()
+        if listed.empty:
+            raise adbench.InputError(f"{path.name} lists no scans. Give each a row with its path.")
+        stated = table.text("tracer", "trc", "radiotracer", "radiopharmaceutical").fillna("")
+        scans = pd.DataFrame(
+            [_scan(entry, path, stated[row]) for row, entry in listed.items()], listed.index
+        )
+        scans = scans.assign(
+            subject=people.groupby(people.str.casefold()).transform("first"),
+            label=labels,
+            date=table.dates(*DATE),
+            visit=table.text("visit", "session", "session_id", "viscode"),
+            age=table.numbers("age"),
+            sex=table.sexes(),
+            site=table.sites(source),
+            resolution=table.numbers("resolution", "fwhm").fillna(scans["resolution"]),
+        ).loc[listed.index]
+        scans.loc[scans["subject"].isna(), "fault"] = "no subject"
+        return Listing(scans, {"no path": len(entries) - len(listed)})
+
+
+def _scan(entry: str, manifest: Path, tracer: str) -> dict[str, object]:
+    path = _located(entry, manifest)
+    fdg = names.declared_fdg(path, tracer) if _exists(path) else True
+    if fdg is None:  # the nearest folder that names a tracer, short of those that hold the table
+        fdg = tracers.is_fdg(*(f.name for f in path.parents if f not in manifest.parents))
+    return {**names.facts(path), "fault": tracers.NOT_FDG if fdg is False else ""}
+
+
+def _located(entry: str, manifest: Path) -> Path:
+    """Paths are relative to the table, and may have been typed on Windows."""
+    return manifest.parent / os.path.expanduser(entry.replace("\\", "/"))  # noqa: PTH111
+
+
+def _exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 (`Path.exists` raises on text too long for a name)
