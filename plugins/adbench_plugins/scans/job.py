@@ -7,7 +7,7 @@ from typing import Literal
 Reference = Literal["brain", "pons", "cerebellum", "none"]
 Space = Literal["auto", "mni", "native"]
 
-UNREADABLE = "file is damaged, cut short or not an image"
+UNREADABLE = "file is damaged, cut short or in an unknown format"
 
 
 class BadScan(Exception):
