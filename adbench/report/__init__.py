@@ -3,43 +3,48 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from tabulate import tabulate
 
 from adbench.files import write_text
 from adbench.registry import Registry
 from adbench.report import frames
+from adbench.report.document import Figure
+from adbench.report.formats.html import html
+from adbench.report.formats.latex import latex
+from adbench.report.formats.markdown import markdown
+from adbench.report.formats.terminal import terminal
+from adbench.report.outline import outline
+from adbench.report.pictures import pictures
 from adbench.scores.results import score_store
 from adbench.store import Store
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
-    leaderboard: pd.DataFrame
-    comparisons: pd.DataFrame
-    complete: bool
-    text: str
+    leaderboard: pd.DataFrame  # as leaderboard.csv
+    comparisons: pd.DataFrame  # as comparisons.csv
+    complete: bool  # whether every planned fit is stored
+    text: str  # for a terminal
 
     def __repr__(self) -> str:
         return self.text
 
 
 def write_report(store: Store, registry: Registry, *, figures: bool = True) -> Report:
-    results = score_store(store, registry.metrics)
-    board = frames.leaderboard(results)
-    shown = board[board.metric == results.scorer.primary]
-    columns = [
-        "dataset",
-        "budget",
-        "method",
-        "variant",
-        "mean",
-        "ci_low",
-        "ci_high",
-        "sd_draws",
-        "data",
-    ]
-    text = tabulate(shown[columns].to_numpy(), columns, "github", floatfmt=".3f")
-    write_text(store.folder / "leaderboard.csv", frames.csv(board))
-    write_text(store.folder / "leaderboard.md", text + "\n")
-    complete = not any(row.failed for row in results.rows)
-    return Report(board, frames.comparisons(results), complete, text)
+    """Without `figures` there is no report.html either, and those of earlier reports go."""
+    results = score_store(store, registry.metrics, subgroups=figures)
+    document = outline(results)
+    report = Report(
+        leaderboard=frames.leaderboard(results),
+        comparisons=frames.comparisons(results),
+        complete=not any(row.failed for row in results.rows),
+        text=terminal(document, results),
+    )
+    write_text(store.folder / "leaderboard.csv", frames.csv(report.leaderboard))
+    write_text(store.folder / "comparisons.csv", frames.csv(report.comparisons))
+    write_text(store.folder / "leaderboard.md", markdown(document))
+    write_text(store.folder / "leaderboard.tex", latex(document))
+    with pictures(store) as files:
+        if figures:
+            svgs = {figure: files.draw(figure) for figure in document.every(Figure)}
+            files.write("report.html", html(document, svgs).encode())
+    return report

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
+from adbench.metric import Metric
 from adbench.scores.comparisons import Comparison, compare
 from adbench.scores.rows import MAIN, Row, Score
 from adbench.scores.scoring import Scorer
@@ -30,21 +31,36 @@ class Board:
     references: list[Row]
     scorer: Scorer
 
+    @property
+    def metric(self) -> Metric:
+        """The one that ranks the rows."""
+        return self.scorer.metrics[self.scorer.primary]
+
+    def score(self, row: Row) -> Score:
+        return row.scores[MAIN][self.scorer.primary]
+
+    def scored(self, rows: Iterable[Row]) -> list[Row]:
+        return [row for row in rows if row.score(self.scorer.primary)]
+
     @cached_property
     def rows(self) -> list[Row]:
         """The rows of the main table, best first."""
         plain = [row for row in self.members if not (row.entry.sweep or row.entry.variant)]
-        return sorted(plain, key=lambda row: (not self._score(row), -self.merit(row)))
+        scored = sorted(self.scored(plain), key=self.merit, reverse=True)
+        return scored + [row for row in plain if row not in scored]
 
     @cached_property
     def ranked(self) -> list[Row]:
-        return [row for row in self.rows if self._score(row) and not row.entry.leaky]
+        return [row for row in self.scored(self.rows) if not row.entry.leaky]
 
     def merit(self, row: Row) -> float:
         """The ranking score, signed so that more is better."""
-        score = self._score(row)
-        sign = 1 if self.scorer.metrics[self.scorer.primary].higher_is_better else -1
-        return sign * round(score.mean, 12) if score else 0
+        return round(self.score(row).mean, 12) * (1 if self.metric.higher_is_better else -1)
+
+    def verdict(self, comparison: Comparison) -> int:
+        """1 if its row is detectably the better, -1 if detectably the worse, else 0."""
+        better = (comparison.difference.mean > 0) == self.metric.higher_is_better
+        return comparison.significant * (1 if better else -1)
 
     def rank(self, row: Row) -> int | None:
         """Equal scores share a rank."""
@@ -72,9 +88,13 @@ class Board:
         return [row for row in self.ranked if row.entry.role == "control"]
 
     @cached_property
+    def methods(self) -> list[Row]:
+        return [row for row in self.ranked if row not in self.controls]
+
+    @cached_property
     def with_control(self) -> list[Comparison]:
         """Each method against the best control."""
-        return self._against((r for r in self.ranked if r not in self.controls), self.controls[:1])
+        return self._against(self.methods, self.controls[:1])
 
     @cached_property
     def with_twin(self) -> list[Comparison]:
@@ -96,9 +116,6 @@ class Board:
             defaults = list(dict.fromkeys(default for _, default in pairs))
             sweeps.append(Sweep(title, rows, defaults, compare(pairs, self.scorer.primary)))
         return sweeps
-
-    def _score(self, row: Row) -> Score | None:
-        return row.score(self.scorer.primary)
 
     def _against(self, rows: Iterable[Row], others: Sequence[Row]) -> list[Comparison]:
         return [self.pairs[a, b] for a in rows for b in others if (a, b) in self.pairs]

@@ -11,6 +11,7 @@ from adbench.metric import Resamples
 from adbench.results import Fit, Roster
 
 RESAMPLES = 1000
+SMALLEST_GROUP = 10  # nothing is published about a subset of fewer people
 
 
 class Truth:
@@ -38,9 +39,10 @@ class Truth:
             strata = self._strata[people]
             for stratum in np.unique(strata):
                 members = np.flatnonzero(strata == stratum)
-                for resample in counts:
-                    drawn = random.integers(len(members), size=len(members))
-                    resample[members] = np.bincount(drawn, minlength=len(members))
+                for some in np.split(counts, 20):
+                    k, n = len(some), len(members)
+                    drawn = random.integers(n, size=(k, n)) + n * np.arange(k)[:, None]
+                    some[:, members] = np.bincount(drawn.ravel(), minlength=k * n).reshape(k, n)
             self._latest = people, counts
         return self._latest[1]
 

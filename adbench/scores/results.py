@@ -7,9 +7,10 @@ from typing import Any
 from adbench.digest import seed_of
 from adbench.results import Entry, Run
 from adbench.scores.boards import Board, average_boards, task_boards
-from adbench.scores.pooling import Truth
-from adbench.scores.rows import Row, score_row
+from adbench.scores.pooling import Truth, pool
+from adbench.scores.rows import MAIN, Row, Score, score_row
 from adbench.scores.scoring import Scorer
+from adbench.scores.subgroups import subgroup_scores
 from adbench.store import Store
 
 
@@ -20,13 +21,14 @@ class Results:
     rows: list[Row]
     boards: list[Board]
     averages: list[Board]
+    subgroups: dict[Row, dict[str, Score]]  # of each board's best method and best control
 
     @property
     def synthetic(self) -> bool:
         return any(record.synthetic for record in self.run.datasets.values())
 
 
-def score_store(store: Store, metrics: Mapping[str, Any]) -> Results:
+def score_store(store: Store, metrics: Mapping[str, Any], *, subgroups: bool = True) -> Results:
     """Only one entry's fits are in memory at a time."""
     run = store.index.run
     scorer = Scorer(metrics, run.suite.rank_by)
@@ -35,11 +37,17 @@ def score_store(store: Store, metrics: Mapping[str, Any]) -> Results:
         tasks.setdefault((entry.dataset, entry.task), []).append(entry)
     rows: list[Row] = []
     boards: list[Board] = []
+    by_subgroup = {}
     for (dataset, task), entries in tasks.items():
         record = run.datasets[dataset]
         classes = [record.classes.index(name) for name in task]
         truth = Truth(store.roster(dataset), classes, seed_of(run.suite.seed, task))
         scored = [score_row(entry, store.fits(entry), truth, scorer) for entry in entries]
         rows += scored
-        boards += task_boards(scored, record.synthetic, scorer)
-    return Results(run, scorer, rows, boards, list(average_boards(boards)))
+        for board in task_boards(scored, record.synthetic, scorer):
+            boards.append(board)
+            if subgroups and not truth.roster.covariates.empty:
+                for row in board.methods[:1] + board.controls[:1]:
+                    pooled = pool(store.fits(row.entry), truth, *MAIN)
+                    by_subgroup[row] = subgroup_scores(pooled, scorer)
+    return Results(run, scorer, rows, boards, list(average_boards(boards)), by_subgroup)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from adbench.digest import digest
 from adbench.results import Entry, Fit
+from adbench.scores.details import Details, details
 from adbench.scores.inference import Estimate, Interval, interval
 from adbench.scores.pooling import Truth, pool
 from adbench.scores.scoring import Scorer
@@ -20,13 +22,13 @@ class Score:
     cohorts: tuple[Estimate, ...]  # several only in an average over datasets
     limits: tuple[float, float]
 
-    @property
+    @cached_property
     def interval(self) -> Interval:
         found = interval(self.cohorts)
         low, high = np.clip([found.low, found.high], *self.limits).tolist()
         return Interval(found.mean, low, high, found.p)
 
-    @property
+    @cached_property
     def mean(self) -> float:
         return float(np.mean([estimate.draws.mean() for estimate in self.cohorts]))
 
@@ -51,6 +53,7 @@ class Row:
     scores: dict[View, dict[str, Score]] = field(default_factory=dict)
     pairing: str = ""  # rows with the same value were tested on the same people and folds
     never_predicts: tuple[str, ...] = ()  # classes that some draw gives to no one
+    details: Details | None = None
 
     @property
     def name(self) -> str:
@@ -85,4 +88,5 @@ def score_row(entry: Entry, fits: Sequence[Fit], truth: Truth, scorer: Scorer) -
         scores=scores,
         pairing=digest(tested.rows, tested.folds, tested.decision.shape),
         never_predicts=tuple(never),
+        details=details(fits, tested, truth),
     )

@@ -1,0 +1,151 @@
+"""Figures and tables of sweeps, selected features, embeddings and Shapley values."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from adbench.report import drawing, embeddings, provenance, tables, wording
+from adbench.report.charts import Charts, label
+from adbench.report.document import Cell, Figure, Table
+from adbench.report.drawing import Line
+from adbench.results import DatasetRecord
+from adbench.scores.boards import Board, Sweep
+from adbench.scores.details import Details
+from adbench.scores.pooling import SMALLEST_GROUP
+from adbench.scores.rows import Row
+
+MOST_FEATURES = 20
+MOST_SHAPLEY = 10
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:60].strip("-")
+
+
+def sweeps(charts: Charts) -> Iterator[Table | Figure]:
+    titled: dict[str, list[tuple[Board, Sweep]]] = {}
+    for board in charts.boards:
+        for sweep in board.sweeps:
+            titled.setdefault(sweep.title, []).append((board, sweep))
+    for title, found in titled.items():
+        yield from (tables.sweep_table(board, sweep) for board, sweep in found)
+        swept = [row.entry.swept for _, sweep in found for row in sweep.rows]
+        values = [value for changes in swept for value in changes.values()]
+        numeric = all(type(value) in (int, float) for value in values) and len(set(values)) > 2
+        if numeric and len({tuple(changes) for changes in swept}) == len(swept[0]) == 1:
+            yield from _trend(charts, title, found, next(iter(swept[0])), sorted(set(values)))
+
+
+def _trend(
+    charts: Charts, title: str, found: list[tuple[Board, Sweep]], setting: str, values: list[float]
+) -> Iterator[Figure]:
+    """A sweep of one number, as curves."""
+    points: dict[str, dict[str, list]] = {
+        charts.axis: {},
+        "Passing rate (%)": {},
+        "Impurity (%)": {},
+    }
+    several = len({row.entry.method for _, sweep in found for row in sweep.rows}) > 1
+    names: dict[str, int] = {}
+    for board, sweep in found:
+        for row in board.scored(sweep.rows):
+            name = f"{row.entry.method}, " * several + wording.labels(board)
+            name += " [leaky]" * row.entry.leaky
+            names.setdefault(name, len(names))
+            rates = (row.details and row.details.pseudo_labels) or ()
+            heights = [charts.scale * board.score(row).mean, *(100 * rate for rate in rates)]
+            for lines, y in zip(points.values(), heights, strict=False):
+                if np.isfinite(y):
+                    lines.setdefault(name, []).append((values.index(row.entry.swept[setting]), y))
+    panels = {
+        quantity: [Line(n, *np.transpose(sorted(xy)), names[n]) for n, xy in lines.items()]  # type: ignore[call-arg]
+        for quantity, lines in points.items()
+    }
+    ticks = [f"{value:g}" for value in values]
+    caption = f"{title}: scores at each value of {setting}, evenly spaced."
+    yield from charts.figure(
+        f"sweep-{slug(title)}", caption, drawing.trends, panels, ticks, setting
+    )
+
+
+def selected_features(charts: Charts, record: DatasetRecord) -> Iterator[Table | Figure]:
+    panels, overlaps, listings = {}, [], []
+    for board in charts.boards:
+        found = [(r, r.details.selection) for r in board.rows if r.details and r.details.selection]
+        if not found:
+            continue
+        row, selection = min(found, key=lambda pair: pair[0].entry.leaky)
+        name = wording.labels(board) + " [leaky]" * row.entry.leaky
+        top = selection.features.head(max(MOST_FEATURES, selection.size))
+        features = [record.features[column] for column in top.index]
+        if top.share.min() < 1:
+            panels[name] = dict(zip(features[:MOST_FEATURES], 100 * top.share, strict=False))
+            overlaps.append(f"{selection.overlap:.0%} with {name}")
+        rows = [
+            [Cell(feature), Cell(f"{share:.0%}", value=share), Cell(f"{r:.3f}", value=r)]
+            for feature, share, r in zip(features, top.share, top.strength, strict=True)
+        ]
+        note = (
+            f"Strength: the {provenance.strength(record)}, averaged over the splits that selected "
+            "the feature, which flatters those seldom selected."
+        )
+        caption = f"{wording.subject(board)}, {name}: feature ranking"
+        header = ["Feature", "Selected in", "Strength"]
+        listings.append(Table(caption, header, rows, notes=[note], folded=True))
+    if panels:
+        caption = (
+            "How stable the feature ranking is. The share of selected features that two splits "
+            f"have in common averages {wording.listed(overlaps)}."
+        )
+        yield from charts.figure("features", caption, drawing.bars, panels, "Splits selecting (%)")
+    yield from listings
+
+
+def shapley(charts: Charts, record: DatasetRecord) -> Iterator[Figure]:
+    for board, row, details in _last_with(charts, "shapley"):
+        panels = {
+            kind: {
+                record.features[i] if kind == "inputs" else f"feature {i + 1}": size
+                for i, size in zip(sizes.index[:MOST_SHAPLEY], sizes, strict=False)
+            }
+            for kind, sizes in details.shapley.items()
+        }
+        caption = (
+            f"{label(row)} with {wording.labels(board)}: the largest Shapley values for the "
+            "predicted class of test rows. Inputs are averaged over fits, counting 0 where not "
+            "selected. Learned features differ from fit to fit, and are those of the first."
+        )
+        name, axis = f"shapley-{slug(row.name)}", "Mean absolute Shapley value"
+        yield from charts.figure(name, caption, drawing.bars, panels, axis)
+
+
+def tsne(charts: Charts) -> Iterator[Figure]:
+    for board, row, details in _last_with(charts, "embedding"):
+        assert details.embedding
+        points = Figure(
+            name=f"tsne-{slug(row.name)}{charts.suffix}",
+            caption=f"{wording.subject(board)}. {label(row)} with {wording.labels(board)}: t-SNE "
+            f"of one split's {len(details.embedding.y)} test people. The shades hold 50% and 85% "
+            f"of each class's density; classes of under {SMALLEST_GROUP} are left out. The same "
+            "plot with a point per person is in private/figures.",
+            draw=embeddings.tsne,
+            data=(details.embedding, board.task, True),
+            synthetic=board.synthetic,
+            private=True,
+        )
+        yield points
+        if np.bincount(details.embedding.y).max() >= SMALLEST_GROUP:
+            yield replace(points, data=(details.embedding, board.task, False), private=False)
+
+
+def _last_with(charts: Charts, kind: str) -> list[tuple[Board, Row, Details]]:
+    """The rows that have an extra output, each at the last budget that does."""
+    found = {
+        row.name: (board, row, row.details)
+        for board in charts.boards
+        for row in board.members
+        if row.details and getattr(row.details, kind)
+    }
+    return list(found.values())

@@ -1,0 +1,95 @@
+"""The order of the report."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from adbench.report import analyses, provenance, tables, verdicts, wording
+from adbench.report.charts import Charts
+from adbench.report.document import Document, Figure, Section
+from adbench.scores.boards import Board
+from adbench.scores.results import Results
+
+
+def outline(results: Results) -> Document:
+    groups: dict[tuple[str, ...], list[Board]] = {}
+    for board in results.averages + results.boards:
+        groups.setdefault((board.dataset, *board.task), []).append(board)
+    sections: list[Section] = []
+    for names, boards in groups.items():
+        charts = Charts(boards, f"-{analyses.slug(' '.join(names))}" * (len(groups) > 1))
+        for section in _sections(charts, results):
+            if len(groups) > 1 and section.blocks:
+                section = replace(section, title=f"{_name(boards[0], results)}: {section.title}")
+            sections += [section] * bool(section.blocks)
+    _name_figures_apart(sections)
+    sections += [
+        provenance.cohort_section(results),
+        provenance.methods_section(results),
+        provenance.reproduce_section(results),
+    ]
+    cohorts = [
+        f"{name}: {wording.counted(record.n_people, 'person', 'people')}"
+        for name, record in results.run.datasets.items()
+    ]
+    return Document(
+        title=results.run.suite.name,
+        subtitle=" · ".join(filter(None, [results.run.suite.description.rstrip("."), *cohorts])),
+        warnings=list(provenance.warnings(results)),
+        answers=[verdicts.answers(b, wording.title(b)) for b in results.averages or results.boards],
+        sections=sections,
+    )
+
+
+def _sections(charts: Charts, results: Results) -> Iterator[Section]:
+    boards = charts.boards
+    leaderboard = Section("Leaderboard", [])
+    for board in boards:
+        if results.averages and board not in results.averages:
+            leaderboard.blocks.append(verdicts.answers(board, wording.title(board)))
+        if board.rows:
+            leaderboard.blocks.extend([tables.leaderboard(board), *tables.other_views(board)])
+    yield leaderboard
+    differences = [table for board in boards for table in tables.differences(board)]
+    yield Section("Differences", [*charts.differences(), *differences])
+    if boards[0] in results.averages:
+        return
+    record, published = results.run.datasets[boards[0].dataset], results.run.suite.published
+    same = published and published.dataset == record.plugin and boards[0].task == record.classes
+    if published and same and not record.synthetic:
+        yield Section("Published figures", [tables.published_table(published, boards)])
+    yield Section(
+        "Labels, stability and time", [*charts.budgets(), *charts.spread(), *charts.time()]
+    )
+    yield Section("Errors", [*charts.confusion(), *charts.curves()])
+    yield Section("Subgroups", [*charts.subgroups(results.subgroups)])
+    yield Section("Sweeps", [*analyses.sweeps(charts)])
+    yield Section(
+        "What was learned",
+        [
+            *analyses.selected_features(charts, record),
+            *(table for board in boards for table in tables.pseudo_labels(board)),
+            *analyses.shapley(charts, record),
+            *analyses.tsne(charts),
+        ],
+    )
+
+
+def _name(board: Board, results: Results) -> str:
+    """Whichever of its dataset and task tell a board from the others."""
+    if board in results.averages:
+        return "Average"
+    tasks = {other.task for other in results.boards if other.dataset == board.dataset}
+    names = [board.dataset] * (len(results.run.datasets) > 1)
+    return ", ".join(names + ["/".join(board.task)] * (len(tasks) > 1))
+
+
+def _name_figures_apart(sections: Sequence[Section]) -> None:
+    """Different names can give the same file name."""
+    taken = set()
+    for section in sections:
+        for place, figure in enumerate(section.blocks):
+            if isinstance(figure, Figure):
+                while figure.path("svg") in taken:
+                    figure = replace(figure, name=f"{figure.name}_")
+                taken.add(figure.path("svg"))
+                section.blocks[place] = figure

@@ -1,0 +1,77 @@
+"""How numbers, lists and names are written, in every format."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from adbench.metric import Metric
+from adbench.scores.boards import Board
+from adbench.scores.inference import ALPHA, Interval
+
+LEVEL = f"{1 - ALPHA:.0%}"
+UNDEFINED = "–"
+
+
+def scale(metric: Metric) -> int:
+    """Fractions are shown in percent."""
+    return 100 if tuple(metric.limits) == (0, 1) else 1
+
+
+def number(value: float, metric: Metric, signed: bool = False) -> str:
+    return decimal(value * scale(metric), 1 if scale(metric) > 1 else 3, signed)
+
+
+def decimal(value: float, places: int, signed: bool = False) -> str:
+    if not math.isfinite(value):
+        return UNDEFINED
+    rounded = round(value, places) + 0.0  # never "-0.0"
+    return f"{rounded:{'+' if signed and rounded else ''}.{places}f}".replace("-", "−")
+
+
+def span(found: Interval, metric: Metric, signed: bool = False) -> str:
+    if math.isnan(found.low):
+        return ""
+    low, high = number(found.low, metric, signed), number(found.high, metric, signed)
+    return f"{low} to {high}" if signed or found.low < 0 else f"{low}–{high}"
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else decimal(p, 3)
+
+
+def unit(metric: Metric, text: str = "%") -> str:
+    """The text that follows a number, if the metric is shown in percent."""
+    return text if scale(metric) > 1 else ""
+
+
+def noun(metric: Metric) -> str:
+    """A metric's label inside a sentence. Abbreviations keep their capitals."""
+    return metric.label.lower() if metric.label[1:].islower() else metric.label
+
+
+def listed(names: Iterable[str]) -> str:
+    *most, last = names
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def counted(n: int, one: str, many: str = "") -> str:
+    return f"{n:,} {one if n == 1 else many or one + 's'}"
+
+
+def labels(board: Board) -> str:
+    return f"{board.budget} labels"
+
+
+def subject(board: Board) -> str:
+    """A board's dataset and task."""
+    name = f"{board.dataset}, {'/'.join(board.task)}" if board.task else "Average over datasets"
+    return name + " (synthetic data)" * board.synthetic
+
+
+def title(board: Board) -> str:
+    return f"{subject(board)}, {labels(board)}"
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, terminal escapes or other control characters."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
