@@ -26,6 +26,8 @@ class About:
     inputs: Literal["selected", "all", "raw", "volume"] = "selected"
     requires: tuple[str, ...] = ()  # features or scan covariates; skipped where one is absent
     validation: bool = False  # set a quarter of the labelled people aside, as `train.validation`
+    unselected: bool = False  # also give every feature, as `train.unselected`
+    learns: bool = True  # False for a baseline that ignores its inputs
     shares: str = ""  # methods with the same value run in one trial and reuse each other's stages
     gpu: Literal["none", "shared", "whole"] = "none"
     extras: tuple[str, ...] = ()  # kinds that its predictor's `extra(kind, rows)` can compute
@@ -44,6 +46,7 @@ class Train:
     features: tuple[str, ...] = ()
     seed: int = 0
     validation: "Train | None" = None
+    unselected: "Train | None" = None  # the same rows before feature selection, if asked for
     device: str = "cpu"
     shelf: Shelf = field(default_factory=Shelf, repr=False)
 
@@ -68,6 +71,7 @@ class Train:
             people=self.people[rows],
             seed=self.seed ^ seed_of(self.classes) ^ seed_of(names),
             validation=self.validation and self.validation.only(classes),
+            unselected=self.unselected and self.unselected.only(classes),
         )
 
     def stage(self, compute: Callable[..., Arrays], *settings: object) -> Arrays:
@@ -83,8 +87,8 @@ class Train:
 
     def _content(self) -> str:
         inputs = content_of(self.x), content_of(self.unlabelled)
-        held = self.validation and self.validation._content()
-        return digest(inputs, self.y, self.classes, self.features, self.seed, held)
+        parts = [part and part._content() for part in (self.validation, self.unselected)]
+        return digest(inputs, self.y, self.classes, self.features, self.seed, parts)
 
 
 @dataclass(frozen=True, eq=False)

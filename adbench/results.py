@@ -62,6 +62,7 @@ class Entry:
     summary: str = ""
     citation: str = ""
     settings: dict[str, Any] = field(default_factory=dict)  # the method's, and `protocol.*`
+    code: str = ""  # the fingerprint of the method's settings and code
     leaky: bool = False  # its features were selected on all labels
     keys: tuple[tuple[int, int, str], ...] = ()  # fold, draw and stored key of each planned fit
     skipped: str = ""  # why it has no fits

@@ -53,6 +53,8 @@ def scoped(settings: Mapping[str, Any], scope: str) -> dict[str, Any]:
 
 
 def settings_of(thing: object) -> dict[str, Any]:
+    if hasattr(thing, "_settings"):  # a wrapper, which shows its inner method's too
+        return thing._settings()
     if isinstance(thing, Sklearn):
         return dict(thing.estimator.get_params())
     if not is_dataclass(thing):
@@ -67,6 +69,8 @@ def configured(thing: Thing, changes: Mapping[str, Any], owner: str) -> Thing:
         raise unknown(f"{owner} setting", name, known)
     if not changes:
         return thing
+    if hasattr(thing, "_configured"):
+        return thing._configured(changes, owner)
     if isinstance(thing, Sklearn):
         return replace(thing, estimator=_estimator(thing.estimator, changes, owner))
     hints = get_type_hints(type(thing), include_extras=True)

@@ -11,7 +11,7 @@ from adbench.splits import Split
 
 GPU_SHARE = {"none": 0.0, "shared": 0.25, "whole": 1.0}
 # Larger stacks outgrow a CPU's cache, and gain little on a GPU.
-CPU_STACK, GPU_STACK = 50, 500
+CPU_STACK, GPU_STACK = 100, 500
 STACK_BYTES = 2**30
 BATCH = 100  # fits that run one after another in a trial
 
@@ -73,7 +73,7 @@ def make_jobs(dataset: str, tasks: Iterable[Task], cpus: int, gpus: int) -> Iter
     for group in groups.values():
         info = about(group[0].method)
         gpu = GPU_SHARE[info.gpu] if gpus else 0.0
-        stacked = not info.shares and _stacks(group[0].method)
+        stacked = not info.shares and stacks(group[0].method)
         if info.shares:
             size = len(group)
         elif stacked:
@@ -87,8 +87,9 @@ def make_jobs(dataset: str, tasks: Iterable[Task], cpus: int, gpus: int) -> Iter
             yield Job(dataset, tuple(part), stacked, gpu)
 
 
-def _stacks(method: Method) -> bool:
+def stacks(method: Method) -> bool:
     """True of a `Neural` that keeps its `fit`, found without importing torch."""
+    method = getattr(method, "_wrapped", method)
     return getattr(type(method).fit, "__qualname__", "") == "Neural.fit"
 
 

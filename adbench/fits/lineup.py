@@ -38,15 +38,19 @@ def protocol_of(settings: Mapping[str, Any], base: Protocol | None = None) -> Pr
     return configured(base or Protocol(), scoped(settings, "protocol"), "protocol")
 
 
-def method_of(name: str, registry: Registry, settings: Mapping[str, Any]) -> Method:
-    """A registered method with the plain settings that it has, and then those under its name."""
-    method = registry.methods[name]
+def usable(name: str, method: Any) -> Method:
     if isinstance(method, type) or not callable(getattr(method, "fit", None)):
         raise InputError(
             f"Method '{name}' must be an object with fit(train): register MyMethod(), not MyMethod."
         )
     if hasattr(method, "get_params"):
         raise InputError(f"Method '{name}' is an estimator. Wrap it: adbench.Sklearn(estimator).")
+    return method
+
+
+def method_of(name: str, registry: Registry, settings: Mapping[str, Any]) -> Method:
+    """A registered method with the plain settings that it has, and then those under its name."""
+    method = usable(name, registry.methods[name])
     plain = {key: value for key, value in settings.items() if key in settings_of(method)}
     return configured(method, plain | scoped(settings, name), name)
 

@@ -13,7 +13,7 @@ from adbench.fits import prepare
 from adbench.fits.jobs import Task
 from adbench.fits.lineup import Contestant
 from adbench.loading import Loaded
-from adbench.method import About, about
+from adbench.method import about
 from adbench.results import FORMAT, DatasetRecord, Entry, Roster
 from adbench.settings import publishable, settings_of
 from adbench.splits import Protocol, Split, Splitter
@@ -114,8 +114,9 @@ class Plan:
             summary=info.summary,
             citation=info.citation,
             settings=publishable(settings_of(contestant.method) | named),
+            code=contestant.code if contestant.method else "",
             leaky=leaky,
-            skipped=self._obstacle(info) if contestant.method else "",
+            skipped=prepare.obstacle(info, self.cohort) if contestant.method else "",
         )
         if contestant.method is None:  # its plugin is broken: a fit that is never stored
             return replace(entry, keys=((0, 0, "unloadable"),))
@@ -124,14 +125,6 @@ class Plan:
         tasks = list(self._tasks(contestant, entry, task))
         self.tasks |= {task.key: task for task in tasks}
         return replace(entry, keys=tuple((t.split.fold, t.split.draw, t.key) for t in tasks))
-
-    def _obstacle(self, info: About) -> str:
-        x = self.cohort.x
-        if (info.inputs == "volume") == isinstance(x, np.ndarray):
-            return "needs scans" if info.inputs == "volume" else "needs a table of scores"
-        known = self.cohort.features if isinstance(x, np.ndarray) else x.covariates
-        absent = [name for name in info.requires if name not in known]
-        return f"needs {' and '.join(absent)}" if absent else ""
 
     def _tasks(self, contestant: Contestant, entry: Entry, task: tuple[int, ...]) -> Iterator[Task]:
         method, protocol, cohort = contestant.method, contestant.protocol, self.cohort

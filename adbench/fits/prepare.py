@@ -5,7 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from adbench.cohort import Cohort
 from adbench.method import About, Train
+
+
+def obstacle(about: About, cohort: Cohort) -> str:
+    """Why a method cannot run on a cohort; empty if it can."""
+    x = cohort.x
+    if (about.inputs == "volume") == isinstance(x, np.ndarray):
+        return "needs scans" if about.inputs == "volume" else "needs a table of scores"
+    known = cohort.features if isinstance(x, np.ndarray) else x.covariates
+    absent = [name for name in about.requires if name not in known]
+    return f"needs {' and '.join(absent)}" if absent else ""
 
 
 def strengths(x: np.ndarray, y: np.ndarray, ordered: bool) -> np.ndarray:
@@ -83,21 +94,27 @@ class Preparer:
     ) -> tuple[Train, View]:
         held = held & self.about.validation
         view = self._view(labelled[~held], y[~held], np.union1d(labelled, pool))
-        features = tuple(self.blank.features[column] for column in view.columns)
 
-        def part(mask: np.ndarray, pool: np.ndarray) -> Train:
+        def part(view: View, mask: np.ndarray, pool: np.ndarray) -> Train:
             return replace(
                 self.blank,
                 x=view(self.x, labelled[mask]),
                 y=y[mask],
                 unlabelled=view(self.x, pool if len(pool) else labelled[mask]),
                 people=people[mask],
-                features=features,
+                features=tuple(self.blank.features[column] for column in view.columns),
                 seed=seed,
             )
 
-        validation = part(held, pool[:0]) if self.about.validation else None
-        return replace(part(~held, pool), validation=validation), view
+        def whole(view: View) -> Train:
+            validation = part(view, held, pool[:0]) if self.about.validation else None
+            return replace(part(view, ~held, pool), validation=validation)
+
+        train = whole(view)
+        if self.about.unselected and self.about.inputs == "selected" and not self.leaked:
+            everything = View(np.arange(len(self.blank.features)), view.scaler)
+            train = replace(train, unselected=whole(everything))
+        return train, view
 
     def _view(self, labelled: np.ndarray, y: np.ndarray, training: np.ndarray) -> View:
         everything = np.arange(len(self.blank.features))

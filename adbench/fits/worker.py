@@ -35,7 +35,7 @@ class Worker:
             try:
                 with warnings.catch_warnings(record=True) as caught, _time_limit(self.timeout):
                     warnings.simplefilter("default", UserWarning)
-                    fitted = self._fit(tasks)
+                    fitted = self._fit(tasks, job.stacked)
             except (Exception, SystemExit) as error:
                 if len(tasks) > 1 and _out_of_memory(error):
                     waiting += [tasks[len(tasks) // 2 :], tasks[: len(tasks) // 2]]
@@ -45,10 +45,10 @@ class Worker:
             said = tuple({str(warning.message).strip().split("\n")[0]: 0 for warning in caught})
             yield [self._outcome(task, *fit, said) for task, fit in zip(tasks, fitted, strict=True)]
 
-    def _fit(self, tasks: Sequence[Task]) -> list[tuple[Predictor, View, float]]:
+    def _fit(self, tasks: Sequence[Task], stacked: bool) -> list[tuple[Predictor, View, float]]:
         start, method = time.perf_counter(), tasks[0].method
         trains, views = zip(*map(self._prepare, tasks), strict=True)
-        predictors = method._fit_stack(trains) if len(tasks) > 1 else [method.fit(trains[0])]  # type: ignore[attr-defined]
+        predictors = method._fit_stack(trains) if stacked else [method.fit(trains[0])]  # type: ignore[attr-defined]
         seconds = (time.perf_counter() - start) / len(tasks)
         return [(p, view, seconds) for p, view in zip(predictors, views, strict=True)]
 

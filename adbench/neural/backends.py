@@ -42,9 +42,9 @@ def fast_products() -> Iterator[None]:
         yield
 
 
-def replayed(step: Callable[..., None], device: torch.device, allowed: bool) -> Callable[..., None]:
+def replayed(step: Callable[..., None], device: torch.device) -> Callable[..., None]:
     """`step`, recorded as a CUDA graph where that is possible, since launches dominate there."""
-    return _Graphed(step) if allowed and device.type == "cuda" else step
+    return _Graphed(step) if device.type == "cuda" else step
 
 
 class _Graphed:

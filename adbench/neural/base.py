@@ -13,7 +13,7 @@ from adbench.files import Arrays
 from adbench.method import About, Predictor, Train
 from adbench.neural.network import ConvNet
 from adbench.neural.step import Step
-from adbench.neural.trainer import fit_stack
+from adbench.neural.trainer import fit_alone, fit_stack
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Neural:
         return self.steps * rows * (3e-7 if device == "cuda" else 3e-6) * max(1, shape[1] / 15)
 
     def fit(self, train: Train) -> Predictor:
-        return self._fit_stack([train])[0]
+        return Fitted(self, fit_alone(self, train), train)
 
     def _fit_stack(self, trains: Sequence[Train]) -> list[Predictor]:
         nets = fit_stack(self, trains)

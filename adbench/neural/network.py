@@ -13,69 +13,75 @@ class Dense(nn.Linear):
     """`nn.Linear`, computed with rows on the innermost axis."""
 
     def forward(self, rows: Tensor) -> Tensor:
-        return (self.weight @ rows.T).add_(self.bias[:, None]).T
+        return (self.weight @ rows.T).add_(self.bias[:, None]).T.to(self.bias.dtype)
 
 
 class Encoder(nn.Module):
     """Twice Conv1d(kernel 3, padding 1), ReLU and ceiling-mode pooling by 2; then linear to 64.
 
-    Even and odd output positions are computed apart, so pooling is elementwise.
+    Each final position pools two outputs of the second convolution, which between them read four
+    pooled positions of the first: its taps. Every tap gets channels of its own, and the even and
+    odd half of each pooling window is computed apart. So both convolutions are matrix products
+    and both poolings are elementwise: max(0, a, b) = relu(a + relu(b - a)), whose gradient is
+    cheap, and the mean is relu(a/2) + relu(b/2).
     """
 
     windows: Tensor
-    lone: Tensor
+    to_taps: Tensor
+    paired: Tensor
 
     def __init__(self, n_features: int, pool: Pool) -> None:
         super().__init__()
-        self.pool = pool
-        half, self.length = -(-n_features // 2), -(-n_features // 4)
+        half, length = -(-n_features // 2), -(-n_features // 4)
+        self.maximum, self.has_lone = pool == "max", half % 2 == 1
         self.conv1 = nn.Conv1d(1, 16, 3, padding=1)
         self.conv2 = nn.Conv1d(16, 32, 3, padding=1)
-        self.linear = Dense(32 * self.length, 64)
-        self.register_buffer("windows", _windows(n_features, half, self.length), persistent=False)
-        # The last pooling window of an odd length holds one position.
-        self.has_lone = half % 2 == 1
-        self.register_buffer("lone", torch.arange(self.length) == half // 2, persistent=False)
+        self.linear = Dense(32 * length, 64)
+        to_taps = torch.eye(16).view(4, 4, 16).transpose(0, 1).reshape(4, 64)
+        constants = {
+            "windows": _windows(n_features, half, length),
+            "to_taps": to_taps if self.maximum else to_taps / 2,
+            "paired": torch.arange(length) < half // 2,  # an odd length's last window holds one
+        }
+        for name, constant in constants.items():
+            self.register_buffer(name, constant, persistent=False)
 
     def forward(self, rows: Tensor) -> Tensor:
         n = len(rows)
-        # Each row, then a zero for padding and a one for the bias.
         columns = torch.cat([rows.T, rows.new_zeros(1, n), rows.new_ones(1, n)])
-        even, odd = (columns.index_select(0, index).view(4, -1) for index in self.windows)
+        even, odd = (columns[index].view(16, -1) for index in self.windows)
         w = torch.cat([self.conv1.weight[:, 0], self.conv1.bias[:, None]], 1)
-        h = self._pooled(w @ even, w @ (odd - even if self.pool == "max" else odd))
+        w = (w @ self.to_taps).view(64, 16)
+        h = self._pooled(w @ even, w @ (odd - even if self.maximum else odd))
 
-        # Pair k holds positions 2k-1 and 2k, so pairs k and k+1 feed outputs 2k and 2k+1.
-        pairs = h.view(32, -1)
-        h = torch.cat([pairs[:, :-n], pairs[:, n:]])
-        w = self.conv2.weight if self.pool == "max" else self.conv2.weight / 2
-        w_even, w_odd = (
-            pad(w, shift).view(32, 16, 2, 2).transpose(1, 2).reshape(32, 64)
-            for shift in ((0, 1), (1, 0))
-        )
-        bias = self.conv2.bias[:, None]
+        w, bias = self.conv2.weight, self.conv2.bias[:, None]
+        if not self.maximum:
+            w, bias = w / 2, bias / 2
+        w_even, w_odd = pad(w, (0, 1)).view(32, 64), pad(w, (1, 0)).view(32, 64)
         first = (w_even @ h).add_(bias)
-        second = (w_odd - w_even) @ h if self.pool == "max" else (w_odd @ h).add_(bias)
+        second = (w_odd - w_even) @ h if self.maximum else (w_odd @ h).add_(bias)
         if self.has_lone:
-            lone = self.lone.repeat_interleave(n)
-            second = second * ~lone if self.pool == "max" else first.where(lone, second)
-        h = self._pooled(first, second).view(-1, n)
-        w = self.linear.weight if self.pool == "max" else self.linear.weight / 2
-        return (w @ h).add_(self.linear.bias[:, None]).T
+            paired = self.paired[:, None].expand(-1, n).flatten().to(first.dtype)
+            second = second * paired if self.maximum else first + (second - first) * paired
+        return self.linear(self._pooled(first, second).view(-1, n).T)
 
     def _pooled(self, first: Tensor, second: Tensor) -> Tensor:
-        if self.pool == "max":
+        if self.maximum:
             return first.add_(second.relu_()).relu_()
         return first.relu_() + second.relu_()
 
 
 def _windows(n_features: int, half: int, length: int) -> Tensor:
-    position = (torch.arange(2)[:, None] + 2 * torch.arange(length + 1) - 1).flatten()
+    """Which column the first convolution reads, by parity, tap, weight (bias last) and position.
+
+    After the features come a column of zeros, for padding, and one of ones, for the bias.
+    """
     zero, one = n_features, n_features + 1
-    centre = (2 * position + torch.arange(2)[:, None]).clamp(max=n_features - 1)
-    taps = centre[:, None] + torch.arange(-1, 2)[:, None]
-    taps = torch.cat([taps.where(taps >= 0, zero), torch.full_like(taps[:, :1], one)], 1)
-    return taps.where((position >= 0) & (position < half), zero).flatten(1)
+    pooled = (torch.arange(-1, 3)[:, None] + 2 * torch.arange(length))[:, None]
+    centre = (2 * pooled + torch.arange(2).view(2, 1, 1, 1)).clamp(max=n_features - 1)
+    read = centre + torch.arange(-1, 2)[:, None]
+    read = torch.cat([read.where(read >= 0, zero), torch.full_like(centre, one)], 2)
+    return read.where((pooled >= 0) & (pooled < half), zero).flatten(1)
 
 
 class ConvNet(nn.Module):

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import nullcontext
 from copy import deepcopy
 from functools import partial
 from itertools import groupby
@@ -12,17 +13,18 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call, stack_module_state
 from torch.nn.functional import one_hot
-from torch.optim.adam import adam
 
 from adbench.method import Train
 from adbench.neural.backends import fast_products, replayed
 from adbench.neural.chance import Dice, Rehearsal, Replay, Request, draw
+from adbench.neural.optimiser import Weights
 from adbench.neural.step import Step
 
 if TYPE_CHECKING:
     from adbench.neural.base import Neural
 
 AHEAD = 25  # steps whose random numbers are drawn together
+SMALLEST = 5  # torch multiplies smaller stacks by another route, which rounds differently
 
 Tensors = dict[str, Tensor]
 
@@ -33,16 +35,23 @@ class Unstackable(Exception):
 
 def fit_stack(method: "Neural", trains: Sequence[Train]) -> list[nn.Module]:
     """Each split's moving-average network, on the CPU. A split's neighbours never affect it."""
-    with torch.random.fork_rng(_gpus(trains[0])), torch.enable_grad(), fast_products():
-        try:
-            return Stack(method, trains, mapped=True).train()
-        except Unstackable as error:
-            warnings.warn(f"trains one split at a time, which is slower: {error}", stacklevel=1)
-        return [Stack(method, [train], mapped=False).train()[0] for train in trains]
+    filled = [*trains, *trains[:1] * (SMALLEST - len(trains))]
+    try:
+        return _fit(method, filled, mapped=True)[: len(trains)]
+    except Unstackable as error:
+        warnings.warn(f"trains one split at a time, which is slower: {error}", stacklevel=1)
+    return [fit_alone(method, train) for train in trains]
 
 
-def _gpus(train: Train) -> list[int]:
-    return [torch.cuda.current_device()] if train.device == "cuda" else []
+def fit_alone(method: "Neural", train: Train) -> nn.Module:
+    """The same without vmap: quicker for one split, and it takes any loss."""
+    return _fit(method, [train], mapped=False)[0]
+
+
+def _fit(method: "Neural", trains: Sequence[Train], mapped: bool) -> list[nn.Module]:
+    gpus = [torch.cuda.current_device()] if trains[0].device == "cuda" else []
+    with torch.random.fork_rng(gpus), torch.enable_grad(), fast_products():
+        return Stack(method, trains, mapped).train()
 
 
 class Pair(nn.Module):
@@ -85,34 +94,42 @@ class Stack:
         if not mapped:
             torch.manual_seed(seeds[0])  # the loss may use torch's own random numbers
         self.pair = Pair(deepcopy(self.nets[0])).to(self.device)
+        self.tied = len(list(self.pair.parameters())) < len(
+            list(self.pair.named_parameters(remove_duplicate=False))
+        )
         weights, buffers = stack_module_state(self.nets)
         saved = self.nets[0].state_dict()
-        self.live = {k: self._placed(v) for k, v in (weights | buffers).items() if k in saved}
-        self.average = {name: tensor.clone() for name, tensor in self.live.items()}
-        self.weights = [self.live[k].requires_grad_() for k in weights if weights[k].requires_grad]
-        self.moments = [
-            (torch.zeros_like(w), torch.zeros_like(w), torch.zeros((), device=self.device))
-            for w in self.weights
-        ]
+        self.weights = Weights({k: self._placed(v) for k, v in weights.items() if v.requires_grad})
+        # Frozen weights and buffers, such as running means, which the teacher shares.
+        others = {
+            k: v for k, v in (weights | buffers).items() if k in saved and not v.requires_grad
+        }
+        others = {name: self._placed(tensor) for name, tensor in others.items()}
+        self.average = self.weights.average | others
+        self.tensors = {f"net.{k}": v for k, v in (self.weights.live | others).items()}
+        self.tensors |= {f"teacher.{k}": v for k, v in self.average.items()}
         self.state = {
             name: self._placed(torch.stack([value] * len(trains)))
             for name, value in method.initial_state(n_classes).items()
         }
 
     def train(self) -> list[nn.Module]:
+        self.descend()
+        average = {name: tensor.cpu() for name, tensor in self.average.items()}
+        for split, net in enumerate(self.nets):
+            net.load_state_dict({k: v[split] for k, v in average.items()}, strict=False)
+        return [net.eval() for net in self.nets]
+
+    def descend(self) -> None:
         numbers = torch.arange(self.method.steps, device=self.device)
         for phase, run in groupby(range(self.method.steps), self.method.phase):
             steps = numbers[list(run)]
             requests = self._rehearse(phase, steps[0])
-            step = replayed(partial(self._step, phase, requests), self.device, self.mapped)
+            step = replayed(partial(self._step, phase, requests), self.device)
             for ahead in steps.split(AHEAD):
                 drawn = [self._draw(request, len(ahead)) for request in self._batches() + requests]
                 for t, *chance in zip(ahead, *drawn, strict=True):
                     step(t, *chance)
-        average = {name: tensor.cpu() for name, tensor in self.average.items()}
-        for split, net in enumerate(self.nets):
-            net.load_state_dict({name: tensor[split] for name, tensor in average.items()})
-        return [net.eval() for net in self.nets]
 
     def _batches(self) -> list[Request]:
         sizes = self.method.batch, self.method.unlabelled_batch
@@ -134,10 +151,8 @@ class Stack:
 
     def _inputs(self, labelled: Tensor, unlabelled: Tensor, splits: slice = slice(None)) -> list:
         labelled, unlabelled = labelled + self.x_start[splits], unlabelled + self.u_start[splits]
-        tensors = {f"net.{name}": tensor for name, tensor in self.live.items()}
-        tensors |= {f"teacher.{name}": tensor for name, tensor in self.average.items()}
         batch = [_rows(self.x, labelled), _rows(self.y, labelled), _rows(self.u, unlabelled)]
-        return [tensors, self.state, *batch, self.prior]
+        return [self.tensors, self.state, *batch, self.prior]
 
     def _loss(
         self,
@@ -156,10 +171,9 @@ class Stack:
             step = Step(net, teacher, x, y, u, prior, t, phase, state, self.method, chance)
             return self.method.loss(step)
 
-        with torch.autocast(
-            self.device.type, torch.bfloat16, self.method.precision == "bfloat16", False
-        ):
-            loss = functional_call(self.pair, tensors, (use,))
+        halved = self.method.precision == "bfloat16"
+        with torch.autocast(self.device.type, torch.bfloat16) if halved else nullcontext():
+            loss = functional_call(self.pair, tensors, (use,), tie_weights=self.tied)
         if not isinstance(loss, Tensor) or loss.ndim:
             raise ValueError("loss(step) must return a tensor that holds one number")
         return loss, state
@@ -178,35 +192,10 @@ class Stack:
                 raise
             except RuntimeError as error:  # the rehearsal ran, so the loss itself is sound
                 raise Unstackable(str(error).split(". ")[0]) from error
-        gradients = torch.autograd.grad(losses.sum(), self.weights, allow_unused=True)
-        with torch.no_grad():
-            self._descend(gradients)
-            self._update_average(t)
-            for name, value in {k: v.clone() for k, v in state.items()}.items():
-                self.state[name].copy_(value)
-
-    def _descend(self, gradients: Sequence[Tensor | None]) -> None:
-        used = [
-            (weight, gradient.contiguous(), *moments)
-            for weight, gradient, moments in zip(self.weights, gradients, self.moments, strict=True)
-            if gradient is not None
-        ]
-        weights, slopes, means, squares, counts = map(list, zip(*used, strict=True))
-        if self.method.clip:
-            norms = torch.stack([g.view(len(g), -1).norm(dim=1) for g in slopes], 1).norm(dim=1)
-            scale = (self.method.clip / (norms + 1e-6)).clamp(max=1)
-            slopes = [(g.view(len(g), -1) * scale[:, None]).view_as(g) for g in slopes]
-        adam(
-            weights, slopes, means, squares, [], counts,
-            fused=True, amsgrad=False, maximize=False, weight_decay=0,
-            lr=self.method.learning_rate, beta1=0.9, beta2=0.999, eps=1e-8,
-        )  # fmt: skip
-
-    def _update_average(self, t: Tensor) -> None:
-        weight = 1 - self.method.decay(t.to(self.dtype))
-        for name, average in self.average.items():
-            if average.is_floating_point():
-                average.lerp_(self.live[name], weight)
+        decay = self.method.decay(t.to(self.dtype))
+        self.weights.descend(losses, self.method.learning_rate, self.method.clip, decay)
+        for name, value in {k: v.detach().clone() for k, v in state.items()}.items():
+            self.state[name].copy_(value)
 
     def _placed(self, tensor: Tensor) -> Tensor:
         dtype = self.dtype if tensor.is_floating_point() else tensor.dtype

@@ -62,5 +62,8 @@ CONTROLS: dict[str, adbench.Method] = {
         LabelSpreading(kernel="knn", alpha=0.8, max_iter=200),
     ),
     "cdr-tree": CdrTree(),
-    "majority": control("Always the commonest class", DummyClassifier()),
+    "majority": adbench.Sklearn(
+        DummyClassifier(),
+        about=adbench.About("Always the commonest class", role="control", learns=False),
+    ),
 }

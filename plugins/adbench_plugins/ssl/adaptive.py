@@ -8,7 +8,7 @@ from torch import Tensor
 
 import adbench
 
-from .common import about, align, cross_entropy, harden, log_softmax, running, uniform
+from .common import about, align, confident, harden, log_softmax, running, uniform
 from .dssl import DSSL
 from .fixmatch import both_losses, weak_prediction
 
@@ -41,14 +41,13 @@ class FreeMatch(adbench.Neural):
 
     def loss(self, step: adbench.Step) -> Tensor:
         q = weak_prediction(step)
-        confidence, label = harden(q)
-        targets = label * (confidence[:, None] >= class_thresholds(step, q))
+        targets = confident(q, class_thresholds(step, q))
         loss, logits = both_losses(step, step.strong(step.u), targets)
 
         passing, p = targets.sum(1, keepdim=True), log_softmax(logits).exp()
-        histogram = running(step, "histogram", label.mean(0), step.decay)
+        histogram = running(step, "histogram", harden(q).mean(0), step.decay)
         a = per_prediction(step.state["mean"], histogram)
-        b = per_prediction((passing * p).sum(0), (passing * harden(p.detach())[1]).sum(0))
+        b = per_prediction((passing * p).sum(0), (passing * harden(p.detach())).sum(0))
         return loss + self.fairness * passing.max() * (a * (b + 1e-12).log()).sum()
 
 
@@ -65,7 +64,7 @@ class SoftMatch(adbench.Neural):
         mean = running(step, "confidence", confidence.mean(), step.decay)
         variance = running(step, "variance", confidence.var(), step.decay)
         weight = torch.exp(-2 * (confidence - mean).clamp(max=0).square() / (variance + 1e-30))
-        return both_losses(step, step.strong(step.u), harden(q)[1] * weight[:, None])[0]
+        return both_losses(step, step.strong(step.u), harden(q) * weight[:, None])[0]
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,5 @@ class AdaptiveDSSL(DSSL):
     def initial_state(self, n_classes: int) -> dict[str, Tensor]:
         return threshold_state(n_classes, "1") | threshold_state(n_classes, "2")
 
-    def teach(self, step: adbench.Step, branch: int, q: Tensor, logits: Tensor) -> Tensor:
-        confidence, label = harden(q)
-        thresholds = class_thresholds(step, q, str(branch)).clamp(min=self.threshold)
-        return cross_entropy(label * (confidence[:, None] >= thresholds), logits)
+    def pseudo_labels(self, step: adbench.Step, q: Tensor, branch: str) -> Tensor:
+        return confident(q, class_thresholds(step, q, branch).clamp(min=self.threshold))

@@ -8,14 +8,13 @@ from torch import Tensor, nn
 
 import adbench
 
-from .common import Fraction, ProjectingNet, about, cross_entropy, harden, pseudo_label_loss
+from .common import Fraction, ProjectingNet, about, confident, cross_entropy, split
 from .fixmatch import weak_prediction
 
 
 def class_aware_contrast(q: Tensor, z: Tensor, temperature: float, push: float) -> Tensor:
     """`z` holds the embeddings of two views of the rows behind `q`, end to end."""
-    confidence, label = harden(q)
-    c = label * (confidence * (confidence >= push))[:, None]
+    c = q * confident(q, push)
     same_row = torch.eye(len(q), dtype=z.dtype, device=z.device)
     others = (c @ c.T) * (1 - same_row)
     total = 2 * others.sum(1, keepdim=True) + 1
@@ -45,8 +44,8 @@ class CCSSL(adbench.Neural):
         f = step.net.encoder(
             torch.cat([step.weak(step.x), step.strong(step.u), step.strong(step.u)])
         )
-        labelled, strong = step.net.head(f[: b + u]).split([b, u])
+        labelled, strong, _ = split(step.net.head(f), b, u)
 
-        l_u = pseudo_label_loss(q, strong, self.threshold)
-        l_c = class_aware_contrast(q, step.net.embed(f[b:]), self.temperature, self.push)
+        l_u = cross_entropy(confident(q, self.threshold), strong)
+        l_c = class_aware_contrast(q, step.net.embed(split(f, b)[1]), self.temperature, self.push)
         return cross_entropy(step.y, labelled) + l_u + self.lam_contrast * l_c

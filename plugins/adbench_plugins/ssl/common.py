@@ -16,6 +16,11 @@ def about(summary: str, citation: str) -> adbench.About:
     return replace(adbench.Neural.about, summary=summary, citation=citation)
 
 
+def split(rows: Tensor, *sizes: int) -> list[Tensor]:
+    """Runs of these sizes, then the rest. Their gradients keep the network's transposed layout."""
+    return [part.T for part in rows.T.split([*sizes, len(rows) - sum(sizes)], 1)]
+
+
 def log_softmax(logits: Tensor) -> Tensor:
     """Over the classes. Transposed, it is vectorised over the many rows, not the few classes."""
     return logits.mT.log_softmax(-2).mT
@@ -26,26 +31,23 @@ def softmax(logits: Tensor) -> Tensor:
     return logits.detach().mT.softmax(-2).mT
 
 
-def cross_entropy(targets: Tensor, logits: Tensor, weights: Tensor | None = None) -> Tensor:
-    """The mean over all rows, whatever their weights."""
-    weighted = targets if weights is None else targets * weights[:, None]
-    return -(log_softmax(logits) * weighted).sum() / len(logits)
+def cross_entropy(targets: Tensor, logits: Tensor) -> Tensor:
+    """The mean over all rows. A target scaled by a weight, or zeroed, weighs its row so."""
+    return (log_softmax(logits) * targets).sum() * (-1 / len(logits))
 
 
 def squared_error(targets: Tensor, logits: Tensor) -> Tensor:
     return (log_softmax(logits).exp() - targets).square()
 
 
-def harden(q: Tensor) -> tuple[Tensor, Tensor]:
-    """Each row's confidence, and its likeliest class as a one-hot row."""
-    confidence, label = q.max(-1)
-    return confidence, (torch.arange(q.shape[-1], device=q.device)[:, None] == label).T.to(q.dtype)
+def harden(q: Tensor) -> Tensor:
+    """Each row's likeliest class, as a one-hot row."""
+    return (torch.arange(q.shape[-1], device=q.device)[:, None] == q.max(-1).indices).T.to(q.dtype)
 
 
-def pseudo_label_loss(q: Tensor, logits: Tensor, threshold: float) -> Tensor:
-    """Cross-entropy against the hard labels of those rows of q that are confident."""
-    confidence, label = harden(q)
-    return cross_entropy(label, logits, confidence >= threshold)
+def confident(q: Tensor, threshold: Tensor | float) -> Tensor:
+    """One-hot pseudo-labels, zero for rows below the threshold, which may be one for each class."""
+    return harden(q) * (q >= threshold)
 
 
 def normalise(rows: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 import adbench
 
-from .common import Fraction, about, cross_entropy, harden, softmax, unit
+from .common import Fraction, about, confident, cross_entropy, softmax, split, unit
 from .insight import insight
 
 CITATION = "Wang et al. 2023, Brain Sciences 13(2):306"
@@ -17,7 +17,8 @@ CITATION = "Wang et al. 2023, Brain Sciences 13(2):306"
 
 def difference(f1: Tensor, f2: Tensor) -> Tensor:
     """R_D, which falls as the two encoders' features move apart."""
-    return 1 / (unit(f1) - unit(f2)).norm().clamp(min=1e-8)
+    gap = unit(f1) - unit(f2)
+    return (gap * gap).sum().clamp(min=1e-16).rsqrt()
 
 
 @dataclass(frozen=True)
@@ -36,19 +37,18 @@ class DSSL(adbench.Neural):
     predict: Literal["mean", "first"] = "mean"  # of q₁ and q₂, or q₁ alone
 
     def loss(self, step: adbench.Step) -> Tensor:
-        sizes = len(step.x), len(step.u)
+        b = len(step.x)
         f1, f2 = step.net.features(torch.cat([step.x, step.u]))
-        (x1, u1), (x2, u2) = (logits.split(sizes) for logits in step.net.logits(f1, f2))
+        (x1, u1), (x2, u2) = (split(logits, b) for logits in step.net.logits(f1, f2))
 
         l_x = cross_entropy(step.y, x1) + cross_entropy(step.y, x2)
-        l_u = self.teach(step, 2, softmax(u2), u1) + self.teach(step, 1, softmax(u1), u2)
-        r_d = difference(f1[sizes[0] :], f2[sizes[0] :])
-        return l_x + self.lam * l_u + self.beta * r_d
+        l_u1 = cross_entropy(self.pseudo_labels(step, softmax(u2), "2"), u1)
+        l_u2 = cross_entropy(self.pseudo_labels(step, softmax(u1), "1"), u2)
+        r_d = difference(split(f1, b)[1], split(f2, b)[1])
+        return l_x + self.lam * (l_u1 + l_u2) + self.beta * r_d
 
-    def teach(self, step: adbench.Step, branch: int, q: Tensor, logits: Tensor) -> Tensor:
-        """The other branch's loss on the confident hard labels in this branch's q."""
-        confidence, label = harden(q)
-        return cross_entropy(label, logits, confidence >= self.threshold)
+    def pseudo_labels(self, step: adbench.Step, q: Tensor, branch: str) -> Tensor:
+        return confident(q, self.threshold)
 
     def network(self, n_features: int, n_classes: int) -> nn.Module:
         return TwoBranches(n_features, n_classes, self.pooling, self.shared_head)

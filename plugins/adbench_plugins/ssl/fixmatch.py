@@ -7,7 +7,7 @@ from torch import Tensor
 
 import adbench
 
-from .common import Fraction, about, cross_entropy, harden, softmax
+from .common import Fraction, about, confident, cross_entropy, softmax, split
 
 
 @torch.no_grad()
@@ -21,7 +21,7 @@ def both_losses(step: adbench.Step, strong: Tensor, targets: Tensor) -> tuple[Te
     Also returns the strong view's logits.
     """
     logits = step.net(torch.cat([step.weak(step.x), strong]))
-    labelled, unlabelled = logits.split([len(step.x), len(strong)])
+    labelled, unlabelled = split(logits, len(step.x))
     return cross_entropy(step.y, labelled) + cross_entropy(targets, unlabelled), unlabelled
 
 
@@ -35,8 +35,7 @@ class FixMatch(adbench.Neural):
     mixed_targets: bool = False  # mix a strong view's target as its row was mixed
 
     def loss(self, step: adbench.Step) -> Tensor:
-        confidence, label = harden(weak_prediction(step))
-        targets = label * (confidence >= self.threshold)[:, None]
+        targets = confident(weak_prediction(step), self.threshold)
         if self.mixed_targets:
             return both_losses(step, *step.mixup(step.weak(step.u), targets))[0]
         return both_losses(step, step.strong(step.u), targets)[0]

@@ -16,6 +16,7 @@ from .common import (
     cross_entropy,
     normalise,
     softmax,
+    split,
     uniform,
 )
 from .fixmatch import both_losses, weak_prediction
@@ -82,15 +83,15 @@ class LaSSL(adbench.Neural):
             q = align(step, weak_prediction(step), 0.99)
             return both_losses(step, step.strong(step.u), q * self.passing(q))[0]
 
-        b, u = len(step.x), len(step.u)
+        b = len(step.x)
         weak = step.weak(torch.cat([step.x, step.u]))
         q = self.targets(step, weak)
         f = step.net.encoder(torch.cat([weak[:b], step.strong(step.x), step.strong(step.u)]))
-        labelled, _, strong = step.net.head(f).split([b, b, u])
+        labelled, _, strong = split(step.net.head(f), b, b)
 
         l_u = cross_entropy(q * self.passing(q), strong)
         l_c = contrast(
-            step.net.embed(f[b:]), torch.cat([step.y, q]), self.temperature, self.epsilon
+            step.net.embed(split(f, b)[1]), torch.cat([step.y, q]), self.temperature, self.epsilon
         )
         weight = contrast_weight((EPOCHS * step.t // self.steps).to(q.dtype))
         return cross_entropy(step.y, labelled) + l_u + weight * self.passing(q).any() * l_c

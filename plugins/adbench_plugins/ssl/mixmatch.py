@@ -8,7 +8,7 @@ from torch import Tensor
 
 import adbench
 
-from .common import about, cross_entropy, guess, squared_error
+from .common import about, cross_entropy, guess, split, squared_error
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class MixMatch(adbench.Neural):
         with torch.no_grad():
             q = guess(step.net(rows[n:]), self.views, self.temperature)
         rows, targets = step.mixup(rows, torch.cat([step.y, *[q] * self.views]))
-        labelled, unlabelled = step.net(rows).split([n, len(rows) - n])
+        labelled, unlabelled = split(step.net(rows), n)
 
         l_x = cross_entropy(targets[:n], labelled)
         l_u = squared_error(targets[n:], unlabelled).mean()

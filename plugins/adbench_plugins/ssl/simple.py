@@ -8,7 +8,7 @@ from torch import Tensor
 
 import adbench
 
-from .common import Fraction, about, cross_entropy, guess, log_softmax, squared_error
+from .common import Fraction, about, cross_entropy, guess, log_softmax, split, squared_error
 
 
 def unsupervised_loss(q: Tensor, logits: Tensor, threshold: float) -> Tensor:
@@ -47,7 +47,7 @@ class SimPLE(adbench.Neural):
         q = guess(step.teacher(weak), self.weak_views, self.temperature)
         strong = [step.strong(step.u) for _ in range(self.strong_views)]
         logits = step.net(torch.cat([step.weak(step.x), *strong]))
-        labelled, unlabelled = logits.split([len(step.x), len(logits) - len(step.x)])
+        labelled, unlabelled = split(logits, len(step.x))
         unlabelled = unlabelled.unflatten(0, (self.strong_views, -1))
 
         l_u = unsupervised_loss(q, unlabelled, self.threshold)
