@@ -1,0 +1,49 @@
+"""`adbench check`."""
+
+from itertools import tee
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from adbench.cli.app import Classes, Label, Plugin, Set, Site, Subject, app, column_option
+
+
+def _names() -> list[str]:
+    from adbench.registry import Registry
+
+    registry = Registry()
+    return [*registry.methods, *registry.datasets, *registry.metrics]
+
+
+@app.command()
+def check(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[NAME]...",
+            help="Methods, datasets or metrics; by default, all that --plugin offers.",
+            autocompletion=_names,
+        ),
+    ] = None,
+    plugin: Plugin = None,
+    settings: Set = None,
+    data: Annotated[Path | None, column_option("PATH", "What a dataset should read.")] = None,
+    label: Label = None,
+    subject: Subject = None,
+    site: Site = None,
+    classes: Classes = None,
+) -> None:
+    """Test that a method, dataset or metric keeps the contract, and say what to change."""
+    from adbench.checks.findings import Findings, lines
+    from adbench.checks.subjects import examine
+    from adbench.loading import source_of
+    from adbench.settings import parse_settings
+
+    source = source_of(data, label, subject, site, classes=classes)
+    shown, kept = tee(examine(names or (), parse_settings(settings), plugin or (), source))
+    for line in lines(shown):
+        print(line, flush=True)
+    findings = Findings(tuple(kept))
+    print(findings.summary)
+    raise typer.Exit(0 if findings else 1)

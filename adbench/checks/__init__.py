@@ -1,0 +1,25 @@
+"""`adbench.check`: the contract that every method, dataset and metric must keep."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from adbench.checks.findings import Findings
+
+
+def check(
+    *things: Any,
+    settings: Mapping[str, Any] | None = None,
+    plugins: Iterable[str | Path] = (),
+    data: Any = None,
+    **columns: Any,
+) -> Findings:
+    """Check names, objects, or mappings of names to objects; by default, all that `plugins` offer.
+
+    `data` and the column options of `adbench.run` are given to any dataset.
+    """
+    # Imported late, as the stand-in worker imports this package and should start quickly.
+    from adbench.checks.subjects import examine
+    from adbench.loading import source_of
+
+    return Findings(tuple(examine(things, settings or {}, plugins, source_of(data, **columns))))

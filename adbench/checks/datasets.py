@@ -1,0 +1,131 @@
+"""The contract of a dataset."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from adbench.checks.findings import Broken, Rule
+from adbench.cohort import UNLABELLED, Cohort, Dataset, Source
+from adbench.errors import InputError
+from adbench.splits import Splitter
+from adbench.volumes import Volumes, content_of
+
+
+@dataclass
+class DatasetContract:
+    dataset: Any
+    source: Source
+    folder: Path
+
+    def rules(self) -> list[Rule]:
+        return [
+            Rule("is a dataset", self.is_declared, vital=True),
+            Rule("claims no stranger's files", self.is_modest),
+            Rule("refuses a wrong file with a message", self.refuses),
+            Rule("returns a valid cohort", self.is_valid, vital=True),
+            Rule("same source, same cohort", self.is_repeatable),
+            Rule("can be split by person", self.splits),
+            Rule("no feature is the label", self.hides_label),
+            Rule("publishes no identifier or path", self.is_discreet),
+        ]
+
+    def is_declared(self) -> None:
+        if not isinstance(self.dataset, Dataset):
+            raise Broken("Subclass adbench.Dataset, and register MyDataset(), not MyDataset.")
+
+    def is_modest(self) -> None:
+        for path in self._strangers():
+            if self.dataset.recognises(path) and not self.dataset.fallback:
+                raise Broken(
+                    f"It recognises the unrelated '{path.name}', and so would take over everyone's "
+                    "--data. Look for a file name or for columns that only your data has."
+                )
+
+    def refuses(self) -> None:
+        for path in self._strangers():
+            try:
+                self.dataset.load(replace(self.source, data=path))
+            except InputError:
+                continue
+            except Exception as error:
+                cause = f"raises {type(error).__name__}"
+            else:
+                cause = "returns a cohort all the same"
+            raise Broken(
+                f"Given the unrelated '{path.name}' as source.data, it {cause}. Raise "
+                "adbench.InputError, with the cause and the remedy."
+            )
+
+    def is_valid(self) -> None:
+        try:
+            self.cohort = cohort = self.dataset.load(self.source)
+        except InputError as error:
+            raise Broken(f"{error}\n`adbench check` takes --data and column options too.") from None
+        _need(isinstance(cohort, Cohort), "load must return an adbench.Cohort.")
+        x, y, people = cohort.x, cohort.y, cohort.people
+        if self.dataset.kind == "volume":
+            _need(isinstance(x, Volumes), "x must be adbench.Volumes, as kind is 'volume'.")
+        else:
+            table = isinstance(x, np.ndarray) and x.ndim == 2 and x.dtype == np.float64
+            _need(table, "x must be a float64 array of rows by features: frame.to_numpy(float).")
+            _need(not np.isinf(x).any(), "x holds infinity. Write a missing value as NaN.")
+            named = len(set(cohort.features)) == len(cohort.features) == x.shape[1]
+            _need(named, "features must give each column of x a name of its own.")
+        for name, column in (("y", y), ("people", people)):
+            fits = isinstance(column, np.ndarray) and column.shape == (len(x),)
+            _need(fits, f"{name} must be a NumPy array with one item for each row of x.")
+        coded = y.dtype.kind == "i" and np.isin(y, range(UNLABELLED, len(cohort.classes))).all()
+        _need(coded, "y must hold integer indexes into classes, and -1 for no diagnosis.")
+        _need(all(isinstance(p, str) and p for p in people), "people must be text, never empty.")
+        covariates = cohort.covariates
+        _need(covariates.empty or len(covariates) == len(x), "covariates needs a row for each row.")
+
+    def is_repeatable(self) -> None:
+        again = self.dataset.load(self.source)
+        first, second = (
+            (content_of(c.x), c.y.tolist(), c.people.tolist(), c.classes, c.features)
+            for c in (self.cohort, again)
+        )
+        _need(first == second, "Two loads disagree. Seed any generator, and sort any file list.")
+
+    def splits(self) -> None:
+        try:
+            Splitter(self.cohort, 2, 0, "person")
+        except InputError as error:
+            raise Broken(f"Every class needs two people or more. {error}") from None
+
+    def hides_label(self) -> None:
+        cohort = self.cohort
+        known = cohort.y != UNLABELLED
+        for column, name in enumerate(cohort.features):
+            values = np.nan_to_num(np.asarray(cohort.x)[known, column], nan=np.inf)
+            pairs = set(zip(values, cohort.y[known], strict=True))
+            if len(pairs) == len(set(values)) == len(set(cohort.y[known])) > 1:
+                raise Broken(f"'{name}' is the diagnosis in other words. Leave it out of x.")
+
+    def is_discreet(self) -> None:
+        c = self.cohort
+        text = " ".join([*c.exclusions, *c.dropped, *c.dropped.values(), *c.notes, c.credit])
+        # A short number could as well be a count or a year.
+        people = {p for p in c.people.tolist() if len(p) > (4 if p.isdigit() else 2)}
+        has_path = isinstance(self.source.data, Path) and str(self.source.data.resolve()) in text
+        _need(
+            not has_path and people.isdisjoint(re.findall(r"[\w-]+", text)),
+            "exclusions, dropped, notes or credit name a person or a path, and they are "
+            "published. Give counts and reasons only.",
+        )
+
+    def _strangers(self) -> list[Path]:
+        folder = self.folder / "unrelated"
+        (folder / "empty folder").mkdir(parents=True, exist_ok=True)
+        (folder / "shopping.csv").write_text("item,price\napple,1\npear,2\n")
+        (folder / "noise.bin").write_bytes(bytes(range(256)))
+        return sorted(folder.iterdir())
+
+
+def _need(holds: object, advice: str) -> None:
+    if not holds:
+        raise Broken(advice)

@@ -1,0 +1,195 @@
+"""The contract of a method."""
+
+import warnings
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cached_property
+from inspect import get_annotations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from adbench.checks.abroad import Send
+from adbench.checks.findings import Broken, Exempt, Rule
+from adbench.checks.problems import Problem, problem
+from adbench.engines.on_ray import ship
+from adbench.errors import InputError
+from adbench.fingerprint import fingerprint
+from adbench.fits.jobs import stacks
+from adbench.fits.lineup import usable
+from adbench.method import About, Predictor, about, predict
+from adbench.settings import configured, settings_of
+
+# Only learning needs a whole training; the other rules lower these settings to save time.
+BRIEF = {"steps": 20, "epochs": 1}
+EASY = 0.8  # the accuracy to reach where chance is 0.5 and the classes never overlap
+ROUNDING = 1e-4
+
+
+@dataclass
+class MethodContract:
+    name: str
+    method: Any
+    folder: Path
+    send: Send
+
+    def rules(self) -> list[Rule]:
+        return [
+            Rule("is a method whose fields are its settings", self.is_declared, vital=True),
+            Rule("returns valid probabilities", self.is_valid, vital=True),
+            Rule("same seed, same result", self.is_repeatable, vital=True),
+            Rule("predicts a row the same in any batch", self.ignores_batch),
+            Rule("carries nothing from one fit to the next", self.is_stateless, vital=True),
+            Rule("stacked equals alone", self.stacks_exactly),
+            Rule("travels to a worker", self.travels),
+            Rule("learns an easy problem", self.learns),
+        ]
+
+    def is_declared(self) -> None:
+        try:
+            usable(self.name, self.method)
+        except InputError as error:
+            raise Broken(error) from None
+        if not isinstance(about(self.method), About):
+            raise Broken("`about` must be an adbench.About.")
+        known = {f.name for f in fields(self.method)} if is_dataclass(self.method) else set()
+        annotated = get_annotations(type(self.method))
+        if hidden := [
+            n for n in annotated if n not in known and "ClassVar" not in str(annotated[n])
+        ]:
+            raise Broken(f"--set cannot reach {hidden[0]}. Add @dataclass(frozen=True).")
+        for name in known - {"about"} - set(annotated):
+            if name in vars(type(self.method)):
+                raise Broken(f"`{name} = …` has no effect. Annotate it, as in `steps: int = 500`.")
+
+    def is_valid(self) -> None:
+        self.fitted = self._fresh().fit(deepcopy(self.first.train))
+        self.expected = _ask(self.fitted, self.first)
+
+    def is_repeatable(self) -> None:
+        if _differ(self._probabilities(self._fresh(), self.first), self.expected):
+            raise Broken(
+                "Two fits with one seed disagree. Seed every generator from train.seed, as in "
+                "np.random.default_rng(train.seed); in a loss, draw from `step`. Keep nothing in "
+                "globals or on the class."
+            )
+
+    def is_stateless(self) -> None:
+        method = self._fresh()
+        before = fingerprint(method)
+        self._probabilities(method, self.second)
+        changed = fingerprint(method) != before
+        try:
+            shared = _differ(_ask(self.fitted, self.first), self.expected)
+        except ValueError:  # it now has the second problem's classes
+            shared = True
+        self.fitted = method.fit(deepcopy(self.first.train))
+        if changed or shared or _differ(_ask(self.fitted, self.first), self.expected):
+            raise Broken(
+                "One fit affects another, so a split's labels could reach another's test. Build "
+                "the model inside fit, and store nothing on `self`, on the class or in a global."
+            )
+
+    def ignores_batch(self) -> None:
+        task = self.first
+        batches = np.arange(1), np.flatnonzero(task.y == 0), np.arange(len(task.y))[::-1]
+        for rows in batches:
+            if _differ(_ask(self.fitted, task, rows), self.expected[rows]):
+                raise Broken(
+                    "A row's prediction depends on the rows beside it, or on earlier calls. "
+                    "Compute means and scales in fit, and put networks in evaluation mode."
+                )
+
+    def stacks_exactly(self) -> str | None:
+        if not stacks(self.method):
+            raise Exempt("Only adbench.Neural methods are stacked.")
+        method: Any = configured(self._fresh(), {"precision": "float64"}, self.name)
+        tasks = [self._problem(3, seed, flip=seed % 2 == 1) for seed in (0, 3)]
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            together = method._fit_stack([task.train for task in tasks])
+        stacked = [_ask(*pair) for pair in zip(together, tasks, strict=True)]
+        if any(
+            _differ(p, self._probabilities(method, t)) for p, t in zip(stacked, tasks, strict=True)
+        ):
+            raise Broken(
+                "A split trains differently beside another. Return a new module from `network`, "
+                "and keep what changes between steps in step.state."
+            )
+        slow = [str(w.message) for w in caught or () if "one split at a time" in str(w.message)]
+        advice = "Use torch.where or a mask in place of `if`, .item() and boolean indexing."
+        return f"But it {slow[0]}.\n{advice}" if slow else None
+
+    def travels(self) -> None:
+        method = self._fresh()
+        try:
+            parcel = ship((method, self.first.train, self.first.x), [method])
+        except Exception as error:
+            raise Broken(
+                f"It cannot be sent: {error}. Open files, locks and connections inside fit."
+            ) from None
+        if isinstance(result := self.send(parcel), str):
+            raise Broken(
+                f"{result}\nA worker has the installed packages and whatever your file imports at "
+                "its top, but not your folder. Move the import up, or install the plugin."
+            )
+        if _differ(result, self.expected):
+            raise Broken(
+                "It gives another result in a fresh process. Depend on nothing but `train` and "
+                "the settings: not on earlier fits, the working folder or the order of a set."
+            )
+
+    def learns(self) -> None:
+        if not about(self.method).learns:
+            raise Exempt("It declares learns=False.")
+        # The second task swaps the classes, which a fixed rule cannot follow.
+        tasks = self._problem(2, 2), self.second
+        made = [predict(_copy(self.method).fit(deepcopy(t.train)), t.x, 2) for t in tasks]
+        accuracy = min((p.decision == t.y).mean() for p, t in zip(made, tasks, strict=True))
+        if accuracy < EASY:
+            raise Broken(
+                f"Its accuracy is {accuracy:.0%} on two classes that never overlap. Check that "
+                "column c is the probability of class c, the sign of the loss, and the length of "
+                "training."
+            )
+
+    @cached_property
+    def first(self) -> Problem:
+        return self._problem(3, 0)
+
+    @cached_property
+    def second(self) -> Problem:
+        return self._problem(2, 1, flip=True)
+
+    def _problem(self, n_classes: int, seed: int, flip: bool = False) -> Problem:
+        return problem(self.method, self.folder, n_classes, seed, flip)
+
+    def _fresh(self) -> Any:
+        return _copy(configured(self.method, _brief(settings_of(self.method)), self.name))
+
+    def _probabilities(self, method: Any, task: Problem) -> np.ndarray:
+        return _ask(method.fit(deepcopy(task.train)), task)
+
+
+def _copy(method: Any) -> Any:
+    """What cannot be copied is reported by the rule on travel."""
+    try:
+        return deepcopy(method)
+    except TypeError:
+        return method
+
+
+def _brief(settings: Mapping[str, Any]) -> dict[str, int]:
+    return {k: v for k, v in BRIEF.items() if isinstance(settings.get(k), int) and settings[k] > v}
+
+
+def _ask(predictor: Predictor, task: Problem, rows: np.ndarray | None = None) -> np.ndarray:
+    if not callable(predictor):
+        raise Broken("fit must return a function from rows to probabilities.")
+    x = task.x.take(np.arange(len(task.y)) if rows is None else rows, axis=0)
+    return predict(predictor, x, task.train.n_classes).probabilities
+
+
+def _differ(a: np.ndarray, b: np.ndarray) -> bool:
+    return not np.allclose(a, b, rtol=0, atol=ROUNDING)

@@ -1,0 +1,66 @@
+"""Small problems that any method should find easy."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from adbench.cohort import UNLABELLED, Cohort
+from adbench.method import Method, Train, about
+from adbench.splits import Protocol
+from adbench.standalone import training_set
+from adbench.volumes import Volumes
+
+FEATURES = 20
+GRID = 24, 28, 24
+# People of each class: labelled, unlabelled and tested.
+TABLE_SIZES, SCAN_SIZES = (20, 30, 20), (4, 1, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    train: Train
+    x: Any  # test inputs
+    y: np.ndarray
+
+
+def problem(method: Method, folder: Path, n_classes: int, seed: int, flip: bool = False) -> Problem:
+    """Classes that lie far apart, in the inputs that the method asks for. `flip` swaps them."""
+    info, rng = about(method), np.random.default_rng(seed)
+    sizes = SCAN_SIZES if info.inputs == "volume" else TABLE_SIZES
+    part, y = np.repeat(np.mgrid[:3, :n_classes], sizes, 1).reshape(2, -1)
+    level = (n_classes - 1 - y if flip else y) / (n_classes - 1)
+    features: tuple[str, ...] = ()
+    x: Any
+    if info.inputs == "volume":
+        x = _scans(level, info.requires, folder, rng)
+    else:
+        features = (*info.requires, *(f"score{i}" for i in range(FEATURES)))
+        x = 20 + rng.normal(size=(len(y), len(features)))
+        x += 12 * level[:, None] * (-1) ** np.arange(len(features))
+        x[rng.random(x.shape) < 0.01] = np.nan
+    seen, tested = np.flatnonzero(part < 2), rng.permutation(np.flatnonzero(part == 2))
+    cohort = Cohort(
+        x=x.take(seen, axis=0),
+        y=np.where(part == 0, y, UNLABELLED)[seen],
+        people=seen.astype(str),
+        classes=("NC", "MCI", "AD") if n_classes == 3 else ("NC", "AD"),
+        ordered=True,
+        features=features,
+    )
+    train, view = training_set(method, cohort, Protocol().top, seed)
+    return Problem(train, view(x, tested), y[tested])
+
+
+def _scans(
+    level: np.ndarray, covariates: tuple[str, ...], folder: Path, rng: np.random.Generator
+) -> Volumes:
+    """A ball of even uptake, with a region that darkens as `level` rises."""
+    axes = np.array(np.meshgrid(*(np.linspace(-1, 1, n) for n in GRID), indexing="ij"))
+    brain = (axes**2).sum(0) < 0.9
+    region = ((axes - 0.2) ** 2).sum(0) < 0.3
+    scans = (brain * (1 - 0.9 * x * region + rng.normal(0, 0.03, GRID)) for x in level)
+    names = tuple(Volumes.store(folder, scan.astype(np.float32)) for scan in scans)
+    ages = {name: rng.uniform(60, 85, len(level)) for name in ("age", *covariates)}
+    return Volumes(folder, names, GRID, ages)
