@@ -1,0 +1,125 @@
+import shutil
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from adbench.cli.app import (
+    Classes,
+    DatasetName,
+    Drop,
+    Features,
+    Label,
+    Plugin,
+    Set,
+    Site,
+    Subject,
+    app,
+)
+from adbench.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from adbench.cohort import Cohort
+
+SHOWN = 20  # features in a table, unless --all-features is given
+
+
+@app.command("data")
+def data(
+    path: Annotated[
+        Path | None, typer.Argument(help="A table, a study's download or a folder of scans.")
+    ] = None,
+    label: Label = None,
+    subject: Subject = None,
+    site: Site = None,
+    drop: Drop = None,
+    features: Features = None,
+    classes: Classes = None,
+    dataset: DatasetName = None,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.csv", help="Write the cohort as read. It is person-level data."),
+    ] = None,
+    all_features: Annotated[
+        bool, typer.Option("--all-features", help=f"Show every feature, not just {SHOWN}.")
+    ] = False,
+    set_: Set = None,
+    plugin: Plugin = None,
+) -> None:
+    """Show what was read, kept and left out, and why."""
+    from adbench.loading import load, source_of
+    from adbench.registry import Registry
+    from adbench.settings import parse_settings, scoped
+    from adbench.tables.export import check_destination, write_cohort
+
+    if not (path or dataset):
+        raise InputError("Give a file or folder, or a built-in cohort as in --dataset synthetic.")
+    settings = parse_settings(set_)
+    if stray := [key for key in settings if not key.startswith("dataset.")]:
+        raise InputError(f"Only a dataset's settings apply here, as in --set dataset.{stray[0]}=….")
+    source = source_of(path, label, subject, site, drop, features, classes)
+    if export:
+        check_destination(export.expanduser(), path and path.expanduser())
+    loaded = load(Registry(plugin or ()), source, dataset, scoped(settings, "dataset"))
+    _show(loaded.name, loaded.cohort, None if all_features else SHOWN)
+    if export:
+        write_cohort(loaded.cohort, export.expanduser())
+        print(f"\nWrote {export}. It holds person-level data, so only you may read it.")
+
+
+def _show(name: str, cohort: "Cohort", shown: int | None) -> None:
+    from adbench import describe
+
+    size, kind = len(cohort.y), "synthetic " if cohort.synthetic else ""
+    if cohort.features:
+        inputs = f"{size:,} samples, {len(cohort.features):,} features"
+    else:
+        inputs = f"{size:,} scans of {'×'.join(map(str, cohort.x.shape[1:]))} voxels"
+    print(f"{name}: {len(set(cohort.people)):,} {kind}people, {inputs}")
+    print("Classes: " + (" < " if cohort.ordered else ", ").join(cohort.classes))
+    _table("Characteristics", describe.characteristics(cohort))
+    if cohort.features:
+        means = describe.feature_means(cohort, cohort.features[:shown])
+        _table("Features, mean (SD)", means)
+        _list("Further features", [_names(cohort.features[len(means) :], shown)])
+        missing = describe.missing_values(cohort)
+        _table("Missing values", missing[:shown])
+        if len(missing) > len(missing[:shown]):
+            print(f"and {len(missing) - SHOWN:,} more; --all-features shows them")
+    _list("Left out", [f"{count:,} {reason}" for reason, count in cohort.exclusions.items()])
+    reasons: dict[str, list[str]] = {}
+    for column, reason in cohort.dropped.items():
+        reasons.setdefault(reason, []).append(column)
+    _list("Not features", [f"{_names(columns, shown)}: {why}" for why, columns in reasons.items()])
+    _list("Notes", cohort.notes)
+    _list("Credit and terms", [cohort.credit])
+
+
+def _table(title: str, table: "pd.DataFrame") -> None:
+    from tabulate import tabulate
+
+    if len(table):
+        rows = list(table.itertuples())
+        align = ("left", *["right"] * table.shape[1])
+        print("\n" + tabulate(rows, [title, *table.columns], disable_numparse=True, colalign=align))
+
+
+def _list(title: str, lines: Sequence[str]) -> None:
+    width = min(shutil.get_terminal_size().columns, 100)
+    wrapped = [
+        textwrap.fill(line, width, initial_indent="  ", subsequent_indent="    ")
+        for line in lines
+        if line
+    ]
+    if wrapped:
+        print(f"\n{title}", *wrapped, sep="\n")
+
+
+def _names(names: Sequence[str], shown: int | None) -> str:
+    listed = names[: shown and 5 * shown]
+    more = f" and {len(names) - len(listed):,} more" if len(listed) < len(names) else ""
+    return ", ".join(listed) + more

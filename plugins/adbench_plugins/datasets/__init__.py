@@ -1,10 +1,12 @@
-"""Tables of test scores: a synthetic cohort, the user's own, and open cohorts."""
+"""Tables of test scores: a synthetic cohort, the user's own, ADNI, NACC and open cohorts."""
 
 import adbench
 
 
 @adbench.hookimpl
 def adbench_datasets() -> dict[str, object]:
+    from adbench_plugins.datasets.adni.dataset import Adni
+    from adbench_plugins.datasets.nacc import Nacc
     from adbench_plugins.datasets.open_cohorts import AdCsf, Paquid, WuAdrc
     from adbench_plugins.datasets.synthetic import Synthetic
     from adbench_plugins.datasets.table import Table
@@ -12,6 +14,8 @@ def adbench_datasets() -> dict[str, object]:
     return {
         "synthetic": Synthetic(),
         "table": Table(),
+        "adni": Adni(),
+        "nacc": Nacc(),
         "wu-adrc": WuAdrc(),
         "paquid": Paquid(),
         "ad-csf": AdCsf(),

@@ -66,7 +66,7 @@ class WuAdrc(OpenCohort):
         frame = frame.assign(group=frame["group"].map(stages))
         cohort = adbench.cohort_from_table(frame, adbench.Source(label="group"))
         note = "NC, MCI and AD stand for CDR 0, 0.5 and 1; CDR 0.5 only approximates MCI."
-        return replace(cohort, notes=(note,))
+        return replace(cohort, notes=(note, *cohort.notes))
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Paquid(OpenCohort):
     )
 
     def cohort(self, frame: pd.DataFrame) -> adbench.Cohort:
-        last = frame.sort_values(["ID", "age"]).drop_duplicates("ID", keep="last")
+        last = frame.sort_values("age").drop_duplicates("ID", keep="last").sort_index()
         demented = (last["dem"] == 1) & (last["age"] >= last["agedem"])
         table = last[["ID", "MMSE", "BVRT", "IST", "HIER", "CESD", "age", "CEP", "male"]]
         classes = ("No dementia", "Dementia")
@@ -109,7 +109,6 @@ class AdCsf(OpenCohort):
     credit = "Craig-Schapiro et al. 2011, PLoS ONE 6:e18850. From the R package modeldata (MIT)."
 
     def cohort(self, frame: pd.DataFrame) -> adbench.Cohort:
-        source = adbench.Source(label="Class", classes=("Control", "Impaired"))
-        cohort = adbench.cohort_from_table(frame, source)
+        cohort = adbench.cohort_from_table(frame, adbench.Source(label="Class"))
         # The published `age` is transformed, so it is a feature but no age in years.
         return replace(cohort, covariates=cohort.covariates.drop(columns="age", errors="ignore"))

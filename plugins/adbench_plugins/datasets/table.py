@@ -10,6 +10,8 @@ import adbench
 class Table(adbench.Dataset):
     """Your own table: CSV, TSV, Excel, Parquet or R data, with --label naming the diagnosis."""
 
+    sheet: str = ""  # which table to read, if the file holds several
+
     fallback = True
 
     def recognises(self, path: Path) -> bool:
@@ -18,5 +20,8 @@ class Table(adbench.Dataset):
     def load(self, source: adbench.Source) -> adbench.Cohort:
         if source.data is None:
             raise adbench.InputError("The table dataset needs a file. Give --data FILE.")
-        frame = adbench.read_table(source.data) if isinstance(source.data, Path) else source.data
+        frame = source.data
+        if isinstance(frame, Path):
+            named = (source.label, source.subject, source.site)
+            frame = adbench.read_table(frame, text=named, sheet=self.sheet)
         return adbench.cohort_from_table(frame, source)

@@ -1,0 +1,112 @@
+"""What a cell's text means: a number, a word or nothing."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Cells = pa.Array | pa.ChunkedArray
+
+MISSING = (
+    *("", ".", "..", "?", "--", "---", "–", "—", "\\n", "na", "n/a", "n.a.", "<na>", "nan", "nat"),
+    *("null", "(null)", "(blank)", "missing", "unknown", "not available", "not applicable"),
+    *("#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#nv"),
+)
+# Among words these may be categories: no symptom, a negative test, not demented.
+MISSING_AMONG_NUMBERS = {"none", "-", "nd", "n.d.", "n/d", "unk", "not done", "not tested"}
+
+# By decimal mark: the other mark, any number, and a number that can be read in this way only.
+OTHER = {".": ",", ",": "."}
+NUMBER = {
+    mark: re.compile(
+        rf"[-+]?(?=[{mark}]?\d)([1-9]\d{{0,2}}([{other} '’]\d{{3}})+|\d*)([{mark}]\d*)?(e[-+]?\d+)?",
+        re.IGNORECASE,
+    )
+    for mark, other in OTHER.items()
+}
+TELLING = {
+    mark: rf"^\s*[-+]?(\d+[{mark}](\d\d?|\d{{4,}})|(0|\d{{4,}}|\d+[{other}]\d{{3}})[{mark}]\d+)\s*$"
+    for mark, other in OTHER.items()
+}
+UNIT = re.compile(r"(?<=\d)( ?%| [^\W\d]\D*)$")
+
+
+def plain(text: object) -> str:
+    """Text without stray spaces, quotes or the apostrophe that guards against a formula."""
+    words = " ".join(re.sub("[\ufeff\u200b]", "", str(text)).split())
+    return re.sub(r"""^"(.*)"$|^="(.*)"$|^'(?=[-+=@])""", r"\1\2", words)
+
+
+def decimal_mark(columns: Iterable[Cells]) -> str | None:
+    """The one decimal mark that these cells bear out, if there is one."""
+    heads = [head for cells in columns for head in getattr(cells[:300], "chunks", [cells[:300]])]
+    sample = pa.chunked_array(heads, pa.string())
+    seen = [m for m in TELLING if pc.any(pc.match_substring_regex(sample, TELLING[m])).as_py()]
+    return seen[0] if len(seen) == 1 else None
+
+
+def typed(cells: Cells, mark: str | None) -> np.ndarray | pd.Series:
+    """A column as numbers if it holds nothing else, and otherwise as words."""
+    if (values := _cast(cells, mark)) is not None:
+        return values
+    trimmed = pc.utf8_trim_whitespace(cells)
+    gaps = pc.is_in(pc.utf8_lower(trimmed), pa.array([*MISSING, *MISSING_AMONG_NUMBERS]))
+    if (values := _cast(pc.if_else(gaps, None, trimmed), mark)) is not None:
+        return values
+    text = words(cells.to_pandas())
+    parsed, strays = numbers(text, mark)
+    return text if strays.any() else parsed
+
+
+def words(column: pd.Series) -> pd.Series:
+    """Any column as plain text, with NaN for missing. Whole numbers lose their `.0`."""
+    codes, values = pd.factorize(column)
+    text = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain(value)) for value in values.tolist()]
+    gaps = MISSING if "+" in text else (*MISSING, "-")
+    kept = [np.nan if word.casefold() in gaps else word for word in text]
+    return pd.Series(np.array([*kept, np.nan], object)[codes], column.index, object, column.name)
+
+
+def numbers(text: pd.Series, mark: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers in a column of words, and which of its cells hold something else."""
+    codes, distinct = pd.factorize(text.mask(text.str.casefold().isin(MISSING_AMONG_NUMBERS)))
+    values = [value.replace("−", "-") for value in distinct.tolist()]
+    if len({unit[0].strip() for value in values if (unit := UNIT.search(value))}) == 1:
+        bare = [UNIT.sub("", value) for value in values]
+        values = bare if all(map(str.__ne__, bare, values)) else values
+    mark = decimal_mark([pa.array(values[:300], pa.string())]) or mark
+    if mark is None and not any(re.fullmatch(r"\d{3}|.*,.*", value) for value in values):
+        mark = "."  # 1.234 is in doubt only beside 987 or a comma
+    parsed = np.array([*(_number(value, mark) for value in values), np.nan])[codes]
+    return parsed, np.isnan(parsed) & (codes >= 0)
+
+
+def is_number(text: str) -> bool:
+    return any(pattern.fullmatch(text) for pattern in NUMBER.values())
+
+
+def _number(text: str, mark: str | None) -> float:
+    """NaN if the text is no number, or is two different ones and `mark` does not say which."""
+    readings = {
+        point: float(re.sub(f"[{OTHER[point]} '’]", "", text).replace(point, "."))
+        for point, pattern in NUMBER.items()
+        if pattern.fullmatch(text)
+    }
+    agreed = set(readings.values())
+    return agreed.pop() if len(agreed) == 1 else readings.get(mark or "", np.nan)
+
+
+def _cast(cells: Cells, mark: str | None) -> np.ndarray | None:
+    """The quick way, for a column of plain numbers."""
+    if mark != "." and pc.any(pc.match_substring(cells, ".")).as_py():
+        return None
+    if mark == ",":
+        cells = pc.replace_substring(cells, ",", ".")
+    with suppress(pa.ArrowInvalid):
+        cells[:100].cast(pa.float64())  # a cast is slow to fail
+        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return None

@@ -1,0 +1,123 @@
+"""From a grid of cells to a tidy table: one header, then a row per sample."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from adbench.errors import InputError
+from adbench.tables import names
+from adbench.tables.cells import Cells, decimal_mark, is_number, plain, typed, words
+
+HEAD = 60  # rows searched for the header
+ROW = "row"  # the name of a tidy table's index, which holds row numbers as a spreadsheet shows them
+NO_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__")
+SUMMARY = re.compile(
+    r"((grand|sub|overall) ?)?(totale?s?|sum(me|a)?|means?|average|avg|median|sd|std|gesamt)\W*",
+    re.IGNORECASE,
+)
+
+Column = np.ndarray | pd.Series | Cells
+
+
+def header_row(rows: Sequence[Sequence[str]]) -> int:
+    """The first well-filled row that has no fuller row of words soon after it."""
+    filled = [[cell for cell in map(plain, row) if cell] for row in rows[:HEAD]]
+    if not any(filled):
+        raise InputError("It is empty.")
+    widths = sorted(len(cells) for cells in filled if cells)
+    usual = widths[len(widths) * 3 // 4]
+    return next(
+        place
+        for place, cells in enumerate(filled)
+        if len(cells) > usual / 2
+        and not any(
+            len(later) > len(cells) and not any(map(is_number, later))
+            for later in filled[place + 1 : place + 10]
+        )
+    )
+
+
+def is_remark(cells: Iterable[object]) -> bool:
+    """Whether a row is blank, or holds just a comment or a footnote."""
+    filled = [text for cell in cells if pd.notna(cell) and (text := plain(cell))]
+    return len(filled) < 2 and all(re.search(r"^[#*\x1a]|: |( \S+){2}", text) for text in filled)
+
+
+def tidy(frame: pd.DataFrame, text: Iterable[str] = ()) -> pd.DataFrame:
+    """Any data frame as `read_table` would return it."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"The data must be a path or a DataFrame, not a {type(frame).__name__}.")
+    if frame.index.name != ROW:
+        if any(frame.index.names) or not pd.api.types.is_numeric_dtype(frame.index):
+            spare = [name for name in frame.index.names if name and name in frame]
+            frame = frame.drop(columns=spare).rename_axis([n or "" for n in frame.index.names])
+            frame = frame.reset_index(allow_duplicates=True)
+        frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return assemble(list(frame.columns), [c for _, c in frame.items()], frame.index, text)
+
+
+def assemble(
+    header: Sequence[object],
+    columns: Sequence[Column],
+    rows: Sequence[int] | np.ndarray | pd.Index,
+    text: Iterable[str] = (),
+) -> pd.DataFrame:
+    """Name and type the columns. Identifiers and the columns in `text` stay words."""
+    titles = [plain(name) for name in header]
+    kept = {title for name in text for title in names.matching(name, titles)}
+    columns = [_numbers_or_cells(column) for column in columns]
+    mark = decimal_mark(column for column in columns if isinstance(column, Cells))
+    index = pd.Index(rows, name=ROW)
+    table: dict[str, pd.Series] = {}
+    for place, (title, column) in enumerate(zip(titles, columns, strict=True)):
+        if title in kept or names.role(title) in ("person", "identifier", "site"):
+            column = words(column.to_pandas() if isinstance(column, Cells) else pd.Series(column))
+        elif isinstance(column, Cells):
+            column = typed(column, mark)
+        else:
+            column = column.to_numpy(float, na_value=np.nan)  # type: ignore[union-attr]
+        array = np.asarray(column)
+        values = pd.Series(array, index, array.dtype, copy=False)
+        if NO_NAME.fullmatch(title):
+            if values.isna().all() or (not table and array.dtype == float):
+                continue  # padding, or a saved row index
+            title = f"{names.UNNAMED} {place + 1}" if table else names.ROW_NAME
+        while title in table and not values.equals(table[title]):
+            title += names.REPEATED
+        table[title] = values
+    return _samples(pd.DataFrame(table, copy=False))
+
+
+def _numbers_or_cells(column: Column) -> pd.Series | Cells:
+    if isinstance(column, Cells):
+        return column
+    column = pd.Series(column, copy=False)
+    return column if column.dtype.kind in "iuf" else pa.array(column.astype("string"), pa.string())
+
+
+def _samples(table: pd.DataFrame) -> pd.DataFrame:
+    """The table less its empty rows and footnotes."""
+    empty = np.ones(len(table), bool)
+    for _, column in table.items():
+        empty &= column.isna().to_numpy()
+        if not empty.any():
+            break
+    table = table[~empty] if empty.any() else table
+    while table.shape[1] > 1 and len(table) and is_remark(table.iloc[-1]):
+        last = table.iloc[-1].dropna()
+        if (table[last.index[0]] == last.iloc[0]).sum() > 1:
+            break  # a class with a long name
+        table = assemble(list(table), [c.iloc[:-1] for _, c in table.items()], table.index[:-1])
+    if table.empty:
+        raise InputError("There are no rows of data under the header.")
+    for row, cells in table.tail(8).iterrows():
+        name, first = next(iter(cells.dropna().items()))
+        if SUMMARY.fullmatch(str(first)) and (table[name] == first).sum() == 1:
+            raise InputError(
+                f"Row {row} is a summary, not a person: column '{name}' says '{first}'. "
+                "Delete the row."
+            )
+    return table

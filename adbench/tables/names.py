@@ -1,0 +1,76 @@
+"""What a column's name says about it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from adbench.errors import InputError, unknown
+
+# The reader's names for columns that lack one of their own.
+ROW_NAME, UNNAMED, REPEATED = "row name", "unnamed column", " (repeated)"
+
+_WHO = (
+    "subject|subj|sub|participant|patient|pat|pt|person|individual|proband|volunteer|client"
+    "|paciente|participante|sujeto|sujeito|sujet|paziente|soggetto|patienten|probanden"
+)
+_NUMBER = "id|identifier|no|nr|num|number|code|key|uid"
+
+# role: the names that have it, in lower case and with letters and digits only
+ROLES = {
+    "person": rf"({_WHO})({_NUMBER})?|({_NUMBER})({_WHO})|rid|pid|eid|mrn|ssn|projid|u?subjid"
+    rf"|(nacc|oasis)id|(nhs|hospital|medicalrecord|chart)({_NUMBER})",
+    "identifier": rf"{_NUMBER}|guid|uuid|case|record|codigo|rowname|(first|last|full|sur)?name"
+    rf"|nome?|nombre|initials|email|phone|({_WHO})name|(case|record|study)({_NUMBER})",
+    "row": rf"index|level0|row|(row|serial|scan|image|mri|sample|exam|rater)({_NUMBER})",
+    "visit": rf"(visit|session|wave|timepoint|event)({_NUMBER}|name)?|viscode2?|redcapeventname",
+    "site": rf"(study)?(site|cent(re|er|ro)|clinic|institution)({_NUMBER}|name)?|hospital(name)?",
+    "label": r"(dx|diag|diagnos(is|e|tico|tic))(bl|baseline|code|num|group|change|curren|\d)?"
+    r"|label|class|group|researchgroup|outcome|target",
+    "sex": r"(pt)?(sex|gender)|sex[oe]|genero|geschlecht|mf|(is|sex|gender|mf)?(fe)?male",
+    "age": r"age(at)?(visit|scan|exam|baseline|bl)?(in)?(years|yrs|y)?|idade|edad|alter",
+    "education": r"(years?(of)?)?(pt)?edu(c|cat|cation)?(years|yrs)?|escolaridade?",
+    "race": r"race|ethnicity|ptraccat",
+    "phase": r"phase|origprot",
+}
+_PATTERN = re.compile("|".join(f"(?P<{role}>{names})" for role, names in ROLES.items()))
+
+
+def key(name: str) -> str:
+    """A name in lower case, without accents, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold())
+
+
+def tokens(name: str) -> list[str]:
+    return re.split(r"[\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def role(name: str) -> str | None:
+    """One of `ROLES`, or None."""
+    if match := _PATTERN.fullmatch(key(name)):
+        return match.lastgroup
+    if name == "#":
+        return "row"
+    if {"id", "uid", "ptid", "identifier", "mrn"} & set(tokens(name)):
+        return "person" if re.search(rf"\b({_WHO})\b", " ".join(tokens(name))) else "identifier"
+    return None
+
+
+def matching(name: str, columns: Iterable[str]) -> list[str]:
+    """The columns that a user may mean: by the exact name, else in any case or punctuation."""
+    columns = list(columns)
+    if name in columns:
+        return [name]
+    return [column for column in columns if column.casefold() == name.casefold()] or [
+        column for column in columns if key(column) == key(name) != ""
+    ]
+
+
+def find(name: str, columns: Iterable[str]) -> str:
+    """The one column with this name."""
+    columns = list(columns)
+    found = matching(name, columns)
+    if not found:
+        raise unknown("column", name, columns)
+    if len(found) > 1 or found[0] + REPEATED in columns:
+        raise InputError(f"Two columns are called '{name}'. Rename or delete one.")
+    return found[0]

@@ -1,0 +1,185 @@
+"""Opening a table file of any supported kind."""
+
+import bz2
+import gzip
+import lzma
+import warnings
+import zipfile
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from functools import partial
+from io import BytesIO
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from adbench.errors import InputError, unknown
+from adbench.tables.delimited import read_delimited
+from adbench.tables.layout import assemble, header_row, tidy
+from adbench.tables.names import key, matching
+
+MAX_BYTES = 4 << 30  # once unpacked
+MAX_CELLS = 500_000_000
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".rda", ".rdata", ".rds")
+UNSUPPORTED = (".xls", ".xlsb", ".ods", ".numbers", ".sav", ".dta", ".sas7bdat", ".json", ".pdf")
+PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+
+Tables = dict[str, Callable[[], pd.DataFrame]]
+
+
+def read_table(
+    path: str | Path | zipfile.Path,
+    *,
+    text: Iterable[str | None] = (),
+    columns: Iterable[str] = (),
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Read CSV, TSV, Excel, Parquet or R data, compressed or not.
+
+    A column is float64 if it holds only numbers, and otherwise text; NaN is missing in both.
+    Identifiers and the columns named in `text` stay text. The index holds the rows' numbers, as a
+    spreadsheet shows them. With `columns`, those that the file has are read and no others. `sheet`
+    chooses among a file's tables; by default it is the one that has the `text` columns.
+    """
+    file = path if isinstance(path, zipfile.Path) else Path(path)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about Excel styles and R classes
+            return _read(file, [name for name in text if name], set(map(key, columns)), sheet)
+    except InputError as error:
+        raise InputError(f"{file.name}: {error}") from None
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+    except (MemoryError, ImportError):
+        raise
+    except Exception as error:  # each format's library has errors of its own, which may quote data
+        raise InputError(
+            f"{file.name} is damaged, locked or not a table ({type(error).__name__}). "
+            "Save it again, as CSV if possible."
+        ) from error
+
+
+def _read(
+    file: Path | zipfile.Path, text: list[str], only: Collection[str], sheet: str | None
+) -> pd.DataFrame:
+    if file.suffix.lower() in UNSUPPORTED:
+        raise InputError("This format is not supported. Save the table as CSV or .xlsx.")
+    packed = isinstance(file, zipfile.Path)
+    _limit(file.root.getinfo(file.at).file_size if packed else file.stat().st_size)  # type: ignore[union-attr]
+    data = _unpacked(file.read_bytes())
+    if data.startswith(b"PK\3\4"):
+        archive = zipfile.ZipFile(BytesIO(data))
+        _limit(sum(member.file_size for member in archive.infolist()))
+        if "xl/workbook.xml" in archive.namelist():
+            tables = _sheets(data, text)
+        elif packed:
+            raise InputError("It is an archive inside an archive. Unpack it first.")
+        else:
+            tables = {
+                member: partial(_read, zipfile.Path(archive, member), text, only, None)
+                for member in archive.namelist()
+                if member.lower().endswith(SUFFIXES) and not Path(member).name.startswith(".")
+            }
+    elif data.startswith(b"PAR1"):
+        tables = {"": partial(_parquet, data, text)}
+    elif data.startswith((b"RDX", b"RDA2", b"RDA3", b"X\n\0")):
+        tables = _r_frames(data, text)
+    else:
+        return read_delimited(data, text, only)
+    table = _choose(tables, text, sheet)
+    return table[[name for name in table.columns if key(name) in only]] if only else table
+
+
+def _limit(size: int, cells: int = 0) -> None:
+    if size > MAX_BYTES or cells > MAX_CELLS:
+        raise InputError(
+            f"It is past the limit of {MAX_BYTES >> 30} GiB, unpacked, or {MAX_CELLS:,} cells. "
+            "Save only the rows and columns that you need."
+        )
+
+
+def _unpacked(data: bytes) -> bytes:
+    for magic, module in PACKED.items():
+        if data.startswith(magic):
+            with module.open(BytesIO(data)) as stream:  # measured first, so a bomb takes no memory
+                _limit(stream.seek(MAX_BYTES + 1))
+            return module.decompress(data)
+    return data
+
+
+def _choose(tables: Tables, text: list[str], sheet: str | None) -> pd.DataFrame:
+    if sheet:
+        if not (named := matching(sheet, tables)):
+            raise unknown("sheet", sheet, tables)
+        return tables[named[0]]()
+    found, faults = {}, []
+    for name, read in tables.items():
+        try:
+            found[name] = read()
+        except InputError as error:  # notes and empty sheets are no tables, but data may be faulty
+            if "Row" in str(error) or len(tables) == 1:
+                faults.append(error)
+    if faults:
+        raise faults[0]
+    fitting = {n: t for n, t in found.items() if all(matching(c, t.columns) for c in text)} or found
+    with_numbers = {n: t for n, t in fitting.items() if t.select_dtypes(float).shape[1]} or fitting
+    if not with_numbers:
+        raise InputError("It holds no table.")
+    if len(with_numbers) > 1:
+        raise InputError(
+            f"It holds several tables: {', '.join(with_numbers)}. Save one in a file of its own, "
+            "or choose with --set dataset.sheet=NAME."
+        )
+    return next(iter(with_numbers.values()))
+
+
+def _sheets(data: bytes, text: list[str]) -> Tables:
+    from openpyxl import load_workbook
+
+    def read(sheet: Any) -> pd.DataFrame:
+        sheet.reset_dimensions()  # the stated size is often wrong
+        rows, numbers, widest = [], [], 0
+        for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+            cells = ["" if cell is None else str(cell) for cell in row]
+            if any(cells):
+                rows.append(cells)
+                numbers.append(number)
+                widest = max(widest, len(cells))
+                _limit(0, widest * len(rows))
+        top = header_row(rows)
+        columns = list(zip_longest(*rows[top:], fillvalue=""))
+        cells = [pa.array(column[1:], pa.string()) for column in columns]
+        return assemble([column[0] for column in columns], cells, numbers[top + 1 :], text)
+
+    book = load_workbook(BytesIO(data), read_only=True, data_only=True)
+    return {s.title: partial(read, s) for s in book.worksheets if s.sheet_state == "visible"}
+
+
+def _parquet(data: bytes, text: list[str]) -> pd.DataFrame:
+    from pyarrow.parquet import ParquetFile
+
+    file = ParquetFile(pa.BufferReader(data))
+    about = file.metadata
+    size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+    _limit(size, about.num_rows * about.num_columns)
+    return tidy(file.read().to_pandas(integer_object_nulls=True), text)
+
+
+def _r_frames(data: bytes, text: list[str]) -> Tables:
+    import rdata
+
+    single = data.startswith(b"X")
+    parsed = rdata.parser.parse_data(data, extension=".rds" if single else ".rda")
+    objects = rdata.conversion.convert(parsed, default_encoding="utf-8")
+
+    def read(frame: pd.DataFrame) -> pd.DataFrame:
+        with suppress(ValueError):  # row names that are only numbers
+            frame = frame.set_axis(frame.index.astype(int))
+        return tidy(frame.mask(frame.isna()), text)  # R's NA is a NaN that makes NumPy warn
+
+    named = {"": objects} if single else objects
+    return {str(n): partial(read, f) for n, f in named.items() if isinstance(f, pd.DataFrame)}

@@ -1,0 +1,1 @@
+"""ADNI's clinical tables, as they are downloaded."""

@@ -1,0 +1,142 @@
+"""Reading a study's coded columns as scores, and checking them against what is expected."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+import adbench
+
+# A few odd values are slips. More than this means that a column is coded in another way.
+SLIPS, SLIP_SHARE = 3, 0.1
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    columns: str  # where it may be, best first
+    high: float = 1
+    low: float = 0
+    codes: Mapping[float, float] = field(default_factory=dict)  # code: score, instead of a range
+    labels: Mapping[str, float] = field(default_factory=dict)  # pattern: code, for R exports
+    missing: tuple[float, ...] = (-1, -4)
+    feeds: str = ""  # the features made from it, if it is not one itself
+
+
+@dataclass
+class Audit:
+    """Reads items, noting the odd values and refusing columns that are not what they should be."""
+
+    source: adbench.Source
+    notes: list[str] = field(default_factory=list)
+
+    def scores(self, column: pd.Series, item: Item, table: str) -> pd.Series:
+        """A column's scores. Its index holds the file's row numbers."""
+        if not self._wanted(item.feeds or item.name):
+            return pd.Series(np.nan, column.index)
+        values = _codes(column, item, table)
+        values = values.mask(values.isin(item.missing))
+        inside = values.between(item.low, item.high)
+        scores = values.map(dict(item.codes)).astype(float) if item.codes else values.where(inside)
+        odd = values.notna() & scores.isna()
+        allowed = ", ".join(f"{c:g}" for c in item.codes) or f"{item.low:g} to {item.high:g}"
+        if _systematic(odd.sum(), values.count()):
+            raise adbench.InputError(
+                f"{table}, column {column.name}: {odd.sum()} of {values.count()} values are outside "
+                f"{allowed}, first in row {odd.idxmax()}. Download the table again, unedited"
+                f"{_remedy(item.feeds or item.name)}."
+            )
+        if odd.any():
+            self.notes.append(
+                f"{table} {column.name}: values outside {allowed} were made missing: {odd.sum()}."
+            )
+        return scores
+
+    def total(self, recorded: pd.Series, parts: pd.DataFrame) -> None:
+        """Check a recorded total against the sum of its items."""
+        gap = (recorded - parts.sum(axis=1, skipna=False)).abs().dropna()
+        wrong = (gap > 0.05).sum()
+        fault = f"{recorded.name} is not the sum of its items for {wrong} of {len(gap)} people"
+        if _systematic(wrong, len(gap)):
+            raise adbench.InputError(
+                f"{fault}, so the items are not coded as expected. Download the table again, "
+                "unedited, or --drop the items."
+            )
+        if wrong:
+            self.notes.append(f"{fault}; the recorded total is used.")
+
+    def _wanted(self, features: str) -> bool:
+        """False if the user left these features out, so that their faults stop nothing."""
+        names = set(features.casefold().split())
+        asked = names & {name.casefold() for name in self.source.features}
+        return features == "-" or bool(
+            (asked if self.source.features else names) - {n.casefold() for n in self.source.drop}
+        )
+
+
+def upper(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with its column names in capitals, and `DX.bl` as `DX_BL`."""
+    table = table.rename(columns=lambda name: re.sub(r"[. ]", "_", name.upper()))
+    if twice := [name for name in table.columns if name.endswith("_(REPEATED)")]:
+        raise adbench.InputError(f"Two columns are called {twice[0].split('_(')[0]}. Delete one.")
+    return table.loc[:, ~table.columns.duplicated()]
+
+
+def refuse_label(source: adbench.Source, study: str) -> None:
+    if source.label:
+        raise adbench.InputError(
+            f"This is {study} data, whose diagnoses adbench finds itself. Leave out --label, or "
+            "add --dataset table to read one file as it stands."
+        )
+
+
+def present(
+    scores: pd.DataFrame, features: Sequence[str], source: adbench.Source
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The features that have values, and why the others have none."""
+    kept = [name for name in features if name in scores and scores[name].notna().any()]
+    if not kept:
+        raise adbench.InputError("No test score is left. Check the files, --features and --drop.")
+    asked, unwanted = ({n.casefold() for n in names} for names in (source.features, source.drop))
+    reasons = {}
+    for name in (name for name in features if name not in kept):
+        if name.casefold() in unwanted:
+            reasons[name] = "named in --drop"
+        elif name.casefold() in asked:
+            raise adbench.InputError(f"--features names {name}, which these files do not give.")
+        elif asked:
+            reasons[name] = "not in --features"
+        elif name in scores:
+            reasons[name] = "empty for these people"
+    return scores[kept], reasons
+
+
+def _codes(column: pd.Series, item: Item, table: str) -> pd.Series:
+    """A column as numbers. R exports have labels, such as `1 - Correct`, in place of codes."""
+    if column.dtype == float:
+        return column
+
+    def code(word: str) -> float:
+        for pattern, value in item.labels.items():
+            if re.match(pattern, word, re.IGNORECASE):
+                return value
+        if number := re.fullmatch(r"(-?\d+(?:[.,]\d+)?)(\s*[-=:]\s*[^\W\d].*)?", word):
+            return float(number[1].replace(",", "."))
+        if word.casefold() in ("none", "not done"):
+            return np.nan
+        raise adbench.InputError(
+            f"{table}, row {(column == word).idxmax()}, column {column.name}: '{word[:30]}' is not "
+            f"a known code. Correct or empty the cell{_remedy(item.feeds or item.name)}."
+        )
+
+    return column.map({word: code(word) for word in column.dropna().unique()}).astype(float)
+
+
+def _systematic(odd: int, among: int) -> bool:
+    return odd > SLIPS and odd > SLIP_SHARE * among
+
+
+def _remedy(features: str) -> str:
+    return "" if features == "-" else f", or give --drop {','.join(features.split())}"

@@ -1,0 +1,117 @@
+"""The NACC Uniform Data Set, cut to the scores that it shares with ADNI, under ADNI's names."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+import adbench
+from adbench_plugins.datasets.items import Audit, Item, present, refuse_label, upper
+
+FAQ = {
+    **{"FAQFINAN": "BILLS", "FAQFORM": "TAXES", "FAQSHOP": "SHOPPING", "FAQGAME": "GAMES"},
+    **{"FAQBEVG": "STOVE", "FAQMEAL": "MEALPREP", "FAQEVENT": "EVENTS", "FAQTV": "PAYATTN"},
+    **{"FAQREM": "REMDATES", "FAQTRAVL": "TRAVEL"},
+}
+SYMPTOMS = "DEL HALL AGIT DEPD ANX ELAT APA DISN IRR MOT NITE APP"
+SEVERITIES = [f"{symptom}SEV" for symptom in SYMPTOMS.split()]
+SEVERITY = {1.0: 1, 2.0: 2, 3.0: 3, 8.0: 0}  # 8: the symptom is absent
+
+# Each column has missing-value codes of its own: 88 is no MMSE score, but it is an age.
+ITEMS = [
+    Item("MMSETOTAL", "NACCMMSE", 30, missing=(-4, 88, 95, 96, 97, 98)),
+    Item("CDRSB", "CDRSUM", 18, missing=(-4, 99)),
+    *(Item(n, column, 3, missing=(-4, 8, 9), feeds=f"{n} FAQTOTAL") for n, column in FAQ.items()),
+    *(Item(name, name, codes=SEVERITY, missing=(-4, 9), feeds="NPIQ") for name in SEVERITIES),
+    Item("GDS", "NACCGDS", 15, missing=(-4, 88)),
+    Item("visit", "NACCVNUM", 99, 1, feeds="-"),
+    Item("status", "NACCUDSD", 4, 1, missing=(-4, 8), feeds="-"),
+    Item("alzheimers", "NACCALZD", codes={0: 0, 1: 1, 8: 0}, feeds="-"),
+    Item("sex", "SEX NACCSEX", 2, 1, missing=(-4, 8, 9), feeds="-"),
+    Item("age", "NACCAGE", 120, missing=(-4, 999), feeds="-"),
+    Item("education", "EDUC", 36, missing=(-4, 99), feeds="-"),
+]
+FEATURES = ["MMSETOTAL", "CDRSB", *FAQ, "FAQTOTAL", "NPIQ", "GDS"]
+REQUIRED = ["NACCID", "NACCVNUM", "NACCUDSD", "NACCALZD"]
+CLASS_OF_STATUS = {1: 0, 3: 1, 4: 2}
+
+CREDIT = (
+    "Data from the National Alzheimer's Coordinating Center (naccdata.org). Its data use agreement "
+    "says how a paper must credit it, and forbids passing on person-level data."
+)
+
+
+@dataclass(frozen=True)
+class Nacc(adbench.Dataset):
+    """A NACC UDS file, with the 15 scores that it shares with ADNI."""
+
+    visits: Literal["first", "all"] = "first"
+
+    def recognises(self, path: Path) -> bool:
+        try:
+            with path.open("rb") as file:
+                start = file.read(1 << 16).replace(b"\0", b"").upper()  # UTF-16 too
+        except OSError:
+            return False
+        return all(re.search(rb"\b%b\b" % name, start) for name in (b"NACCID", b"NACCUDSD"))
+
+    def load(self, source: adbench.Source) -> adbench.Cohort:
+        if not isinstance(source.data, Path):
+            raise adbench.InputError("Give your NACC file as --data FILE.")
+        refuse_label(source, "NACC")
+        columns = ["NACCID", "NACCADC", *(c for item in ITEMS for c in item.columns.split())]
+        table = upper(adbench.read_table(source.data, text=["NACCID", "NACCADC"], columns=columns))
+        if absent := [name for name in REQUIRED if name not in table]:
+            raise adbench.InputError(f"The NACC file needs the columns {', '.join(absent)}.")
+        audit = Audit(source)
+        rows = pd.DataFrame(
+            {
+                item.name: audit.scores(table[column], item, "NACC")
+                for item in ITEMS
+                for column in item.columns.split()
+                if column in table
+            }
+        ).assign(person=table["NACCID"], site=table.get("NACCADC"))
+        rows, exclusions = self._selected(rows)
+        for total, parts in (("FAQTOTAL", list(FAQ)), ("NPIQ", SEVERITIES)):
+            if set(parts) <= set(rows):
+                rows[total] = rows[parts].sum(axis=1, skipna=False)
+        x, reasons = present(rows, FEATURES, source)
+        covariates = rows.reindex(columns=["sex", "age", "site", "education"])
+        covariates["sex"] = covariates["sex"].map({1: "male", 2: "female"})
+        return adbench.Cohort(
+            x=x.to_numpy(),
+            y=rows["status"].map(CLASS_OF_STATUS).fillna(-1).to_numpy(int),
+            people=rows["person"].to_numpy(str),
+            classes=("NC", "MCI", "AD"),
+            ordered=True,
+            features=tuple(x.columns),
+            covariates=covariates.dropna(axis=1, how="all").reset_index(drop=True),
+            exclusions=exclusions,
+            dropped={n: reasons.get(n, "not in the file") for n in FEATURES if n not in x},
+            notes=(*audit.notes, "The MoCA replaced the MMSE in UDS 3, and is not converted."),
+            credit=CREDIT,
+        )
+
+    def _selected(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
+        """The visits to use, in order, and the counts of the others."""
+        keys, repeats = ["person", "visit"], rows.duplicated()
+        if (faulty := rows[keys].isna().any(axis=1) | rows.duplicated(keys) & ~repeats).any():
+            raise adbench.InputError(
+                f"Row {faulty.idxmax()} lacks its NACCID or NACCVNUM, or shares them with a row "
+                "that has other values. Correct or delete it."
+            )
+        rows = rows.sort_values(keys, kind="stable")
+        reasons = {
+            "copy of another row": repeats,
+            "later visit": rows.duplicated("person") & (self.visits == "first"),
+            "impaired, but not MCI": rows["status"] == 2,
+            "dementia not due to AD": (rows["status"] == 4) & (rows["alzheimers"] != 1),
+        }
+        exclusions = {}
+        for reason, excluded in reasons.items():
+            gone = excluded[rows.index]
+            exclusions[reason], rows = int(gone.sum()), rows[~gone]
+        return rows, {reason: count for reason, count in exclusions.items() if count}
