@@ -1,0 +1,129 @@
+"""CNN+BGRU (Liu, Cheng and Yan 2018): a 2D network per group of slices, and GRUs across groups."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+import adbench
+from adbench_plugins.pet.layers import SPACE
+from adbench_plugins.pet.methods import CnnBgru
+from adbench_plugins.pet.training import Arrays, Network, Trainer, seeded, tensors_of
+
+WIDTHS = (1, 2, 2, 4, 4)  # each layer's channels, in multiples of the first's
+FEATURES = 128
+UNITS = 64
+
+
+class SliceCnn(nn.Module):
+    def __init__(self, filters: int, n_classes: int) -> None:
+        super().__init__()
+        widths = [filters * multiple for multiple in WIDTHS]
+        sizes = zip([1, *widths], widths, strict=False)
+        self.convs = nn.ModuleList(nn.Conv2d(*size, 3, padding=1) for size in sizes)
+        self.dense = nn.Linear(widths[-1] * 4 * 4, FEATURES)
+        self.head = nn.Sequential(nn.Dropout(0.5), nn.Linear(FEATURES, n_classes))
+
+    def features(self, slices: Tensor) -> Tensor:
+        """From (scan, slice, height, width) to (scan, slice, feature)."""
+        maps = slices.flatten(0, 1)[..., None].contiguous().movedim(-1, 1)
+        for layer, conv in enumerate(self.convs, 1):
+            maps = conv(maps)
+            if layer in (2, 4) and min(maps.shape[2:]) > 1:
+                maps = F.max_pool2d(maps, 2)  # before the ReLU, which then has less to do
+            maps = maps.relu_()
+        maps = F.adaptive_avg_pool2d(maps, 4).flatten(1)
+        return self.dense(maps).relu().unflatten(0, slices.shape[:2])
+
+
+class SliceCnns(Network):
+    """Every group's network. Each slice is classified alone, against its scan's label."""
+
+    def __init__(self, groups: list[list[slice]], filters: int, n_classes: int) -> None:
+        super().__init__()
+        self.groups = [(axis, run) for axis, runs in enumerate(groups, 1) for run in runs]
+        self.cnns = nn.ModuleList(SliceCnn(filters, n_classes) for _ in self.groups)
+
+    def _each(self, scans: Tensor) -> list[Tensor]:
+        centred = scans - scans.mean(SPACE, keepdim=True)
+        scans = centred / centred.square().mean(SPACE, keepdim=True).sqrt().clamp_min(1e-12)
+        return [
+            cnn.features(scans.movedim(axis, 1)[:, run])
+            for cnn, (axis, run) in zip(self.cnns, self.groups, strict=True)
+        ]
+
+    def features(self, scans: Tensor) -> Tensor:
+        """(scan, group, feature): the mean over each group's slices."""
+        return torch.stack(self._each(scans), 1).float().mean(2)
+
+    def forward(self, scans: Tensor) -> Tensor:
+        each = zip(self.cnns, self._each(scans), strict=True)
+        return torch.cat([cnn.head(features) for cnn, features in each], 1).mT
+
+
+class View(nn.Module):
+    def __init__(self, groups: int, n_classes: int) -> None:
+        super().__init__()
+        self.gru = nn.GRU(FEATURES, UNITS, num_layers=2, batch_first=True, bidirectional=True)
+        self.head = nn.Sequential(
+            nn.Flatten(), nn.Linear(groups * 2 * UNITS, 64), nn.ReLU(), nn.Linear(64, n_classes)
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.head(self.gru(features)[0])
+
+
+class Views(Network):
+    """From the groups' features to logits as (scan, class, view)."""
+
+    def __init__(self, groups: list[list[slice]], n_classes: int) -> None:
+        super().__init__()
+        self.lengths = [len(runs) for runs in groups]
+        self.views = nn.ModuleList(View(length, n_classes) for length in self.lengths)
+
+    def forward(self, features: Tensor) -> Tensor:
+        each = zip(self.views, features.split(self.lengths, 1), strict=True)
+        return torch.stack([view(groups) for view, groups in each], -1)
+
+
+def build(train: adbench.Train, settings: CnnBgru) -> tuple[Trainer, Trainer]:
+    groups = settings.groups(train.x.grid)
+    with seeded("cpu", train.seed):
+        cnns = SliceCnns(groups, settings.filters, train.n_classes)
+        views = Views(groups, train.n_classes)
+    recurrent = replace(settings, epochs=settings.gru_epochs, mixed_precision=False)
+    return Trainer(cnns, settings, train.device), Trainer(views, recurrent, train.device)
+
+
+def learn_slices(train: adbench.Train, checkpoint: adbench.Checkpoint, settings: CnnBgru) -> Arrays:
+    return build(train, settings)[0].fit(train, checkpoint)
+
+
+def learn_views(train: adbench.Train, checkpoint: adbench.Checkpoint, settings: CnnBgru) -> Arrays:
+    """The slice networks are frozen, so each scan passes through them once."""
+    cnns, views = _with_slices(train, settings)
+
+    def encoded(part: adbench.Train) -> adbench.Train:
+        held = part.validation and encoded(part.validation)
+        return replace(part, x=cnns.apply(part.x, "features").numpy(), validation=held)
+
+    return views.fit(encoded(train), checkpoint)
+
+
+def _with_slices(train: adbench.Train, settings: CnnBgru) -> tuple[Trainer, Trainer]:
+    cnns, views = build(train, settings)
+    cnns.network.load_state_dict(tensors_of(train.stage(learn_slices, settings)))
+    return cnns, views
+
+
+def fit(train: adbench.Train, settings: CnnBgru) -> adbench.Predictor:
+    weights = train.stage(learn_views, settings)
+    cnns, views = _with_slices(train, settings)
+    views.network.load_state_dict(tensors_of(weights))
+
+    def predict(scans: adbench.Volumes) -> np.ndarray:
+        return views.probabilities(cnns.apply(scans, "features").numpy()).mean(2)
+
+    return predict

@@ -1,0 +1,47 @@
+"""Decision fusion: one two-class model for each pair of classes, and a vote."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.special import expit
+
+import adbench
+
+Scorer = Callable[[adbench.Volumes], np.ndarray]  # positive for the later of its two classes
+
+
+def fuse(scores: np.ndarray, n_classes: int) -> adbench.Prediction:
+    """Join scores, a column for each pair of classes in the order (0, 1), (0, 2), (1, 2).
+
+    The class with most votes wins, and among equals the one whose win had the largest score. A
+    class's probability is in proportion to the mean of its pairwise probabilities σ(2s).
+    """
+    margins = np.full((len(scores), n_classes, n_classes), -np.inf)  # of one class over another
+    earlier, later = np.triu_indices(n_classes, 1)
+    margins[:, later, earlier], margins[:, earlier, later] = scores, -scores
+    votes = (margins > 0).sum(2)
+    leading = votes == votes.max(1, keepdims=True)
+    decision = np.where(leading, margins.max(2), -np.inf).argmax(1)
+    return adbench.Prediction(expit(2 * margins).sum(2) / len(earlier), decision)
+
+
+@dataclass(frozen=True)
+class Fused:
+    scorers: Sequence[Scorer]
+    n_classes: int
+
+    def __call__(self, scans: adbench.Volumes) -> adbench.Prediction:
+        return fuse(np.stack([score(scans) for score in self.scorers], 1), self.n_classes)
+
+
+def pairs(train: adbench.Train) -> list[adbench.Train]:
+    """The two-class tasks, which share their stages with a suite's tasks of the same classes."""
+    if train.n_classes == 2:
+        return [train]
+    return [train.only(pair) for pair in combinations(range(train.n_classes), 2)]
+
+
+def fit_pairs(train: adbench.Train, fit: Callable[[adbench.Train], Scorer]) -> Fused:
+    return Fused([fit(pair) for pair in pairs(train)], train.n_classes)
