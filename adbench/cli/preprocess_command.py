@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adbench.cli.app import Classes, DatasetName, Label, Plugin, Set, Site, Subject, app
+from adbench.cli.app import Classes, DatasetName, Label, Plugin, Site, Subject, app
 from adbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @app.command()
 def preprocess(
     path: Annotated[
-        Path | None, typer.Argument(help="A manifest table or a folder of scans.", metavar="[PATH]")
+        Path | None, typer.Argument(help="A manifest table or a folder of scans.")
     ] = None,
     data: Annotated[Path | None, typer.Option(hidden=True)] = None,  # as `adbench run` spells it
     dataset: DatasetName = None,
@@ -23,7 +23,10 @@ def preprocess(
     subject: Subject = None,
     site: Site = None,
     classes: Classes = None,
-    settings: Set = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A dataset setting: dataset.voxel=4."),
+    ] = None,
     plugin: Plugin = None,
 ) -> None:
     """Prepare scans ahead of a run, and name any that cannot be used."""

@@ -1,5 +1,6 @@
 """Small scans to test with, and ways to write and load them."""
 
+import locale
 from functools import cache
 
 import nibabel as nib
@@ -34,6 +35,7 @@ def save_dicom(folder, number=0, frames=1, tags=()):
     folder.mkdir(parents=True, exist_ok=True)
     image = head(number).as_reoriented([[0, -1], [1, -1], [2, 1]])
     values = image.get_fdata()
+    before = locale.setlocale(locale.LC_ALL)
     places = list(np.ndindex(frames, values.shape[2]))
     for name, (_, z) in zip(np.random.default_rng(0).permutation(len(places)), places, strict=True):
         plane = sitk.GetImageFromArray(values[:, :, z].T)
@@ -60,6 +62,7 @@ def save_dicom(folder, number=0, frames=1, tags=()):
         writer.KeepOriginalImageUIDOn()
         writer.SetFileName(str(folder / f"{number}-{name}.dcm"))
         writer.Execute(plane)
+    locale.setlocale(locale.LC_ALL, before)  # the DICOM writer resets it
     return folder
 
 

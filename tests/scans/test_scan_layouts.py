@@ -133,7 +133,7 @@ def test_bids_gives_each_session_its_own_diagnosis(bids):
     assert list(found.cohort.people) == ["sub-01"] * 3 + ["sub-02"]
     assert labels(found.cohort) == ["NC", "MCI", None, "AD"]
     assert list(found.cohort.covariates["age"]) == [70, 72, 80, 66]
-    assert list(found.cohort.covariates["sex"]) == list("FFFM")
+    assert list(found.cohort.covariates["sex"]) == ["female"] * 3 + ["male"]
     assert found.cohort.exclusions == {NOT_FDG: 1, "another image of the same session was used": 1}
 
 
@@ -210,16 +210,24 @@ def test_an_adni_download_gives_one_fdg_image_a_session(download, given_as):
 def test_adni_scans_take_the_diagnosis_of_the_nearest_visit(download):
     write(
         download / "DXSUM_PDXCONV_ADNIALL.csv",
-        """RID,EXAMDATE,DXCURREN,DXCHANGE,DIAGNOSIS
-        40,2006-03-14,1,-4,-4
-        40,2008-10-01,2,-4,-4
-        40,2009-04-01,-4,5,-4
-        40,-4,-4,-4,1
-        4100,2012-01-09,-4,-4,2""",
+        """RID,VISCODE,EXAMDATE,DXCURREN,DXCHANGE,DIAGNOSIS
+        40,bl,2006-03-14,1,-4,-4
+        40,m30,2008-10-01,2,-4,-4
+        40,m36,2009-04-01,-4,5,-4
+        40,m48,-4,-4,-4,1
+        4100,bl,2012-01-09,-4,-4,2""",
     )
     scans = listed(AdniPet(), download).scans.set_index("image").loc[[12, 11, 15]]
     assert list(scans["label"].fillna("none")) == ["NC", "AD", "none"]  # the last is 181 days away
     assert list(scans["resolution"]) == [8, 8, 6]
+
+
+def test_adni_scans_of_other_dementias_are_left_out(download):
+    table = "RID,VISCODE,EXAMDATE,DIAGNOSIS,DXDDUE\n40,bl,2006-03-14,3,1\n40,m36,2009-04-01,3,2"
+    dxsum = write(download / "clinical" / "All_Subjects_DXSUM_05Mar2026.csv", table)
+    listing = listed(AdniPet(labels=dxsum.parent), download)
+    assert list(listing.scans.dropna(subset="label")["image"]) == [12]
+    assert listing.skipped["dementia not due to AD"] == 1
 
 
 def test_an_adni_download_needs_its_collection(download):

@@ -11,7 +11,10 @@ import numpy as np
 import pandas as pd
 
 import adbench
+from adbench_plugins.datasets.adni.dataset import CREDIT
+from adbench_plugins.datasets.adni.schema import WITHDRAWN
 from adbench_plugins.scans import names, tracers
+from adbench_plugins.scans.adni_visits import OTHER_DEMENTIA, diagnosis_table, visits
 from adbench_plugins.scans.base import Listing, ScanDataset, path_of
 from adbench_plugins.scans.columns import Table, nearest_diagnoses, squashed
 
@@ -25,15 +28,6 @@ PRODUCTS = {
     "Co-registered Dynamic": np.nan,
 }
 RANKS = {squashed(description): rank for rank, description in enumerate(PRODUCTS)}
-# The diagnosis columns of DXSUM over the phases, and of ADNIMERGE.
-STAGES = {"1": "NC", "2": "MCI", "3": "AD"}
-CODES = {
-    "DIAGNOSIS": STAGES | {"cn": "NC", "mci": "MCI", "dementia": "AD"},
-    "DXCURREN": STAGES,
-    "DXCHANGE": STAGES | {"4": "MCI", "5": "AD", "6": "AD", "7": "NC", "8": "MCI", "9": "NC"},
-    "DX": {"cn": "NC", "nl": "NC", "mci": "MCI", "dementia": "AD"},
-}
-GROUPS = {"cn": "NC", "smc": "NC", "emci": "MCI", "lmci": "MCI", "mci": "MCI", "ad": "AD"}
 SUBJECT_FOLDER = "[0-9][0-9][0-9]_S_[0-9]*"
 BY_VISIT = "Each scan has the diagnosis of its nearest visit within 180 days, if there is one."
 BY_GROUP = (
@@ -48,7 +42,7 @@ class AdniPet(ScanDataset):
 
     labels: Path | None = None  # DXSUM or ADNIMERGE, if it is not beside the collection CSV
 
-    credit: ClassVar[str] = "Alzheimer's Disease Neuroimaging Initiative (ADNI)."
+    credit: ClassVar[str] = CREDIT
 
     def recognises(self, path: Path) -> bool:
         if path.is_file():
@@ -81,26 +75,13 @@ class AdniPet(ScanDataset):
         )
         if source.label:
             return Listing(scans, skipped)
-        if (visits := self._visits(collections[0].parent)) is None:
+        dated = self.labels.expanduser() if self.labels else diagnosis_table(collections[0].parent)
+        if dated is None:
             return Listing(scans, skipped, (BY_GROUP,))
-        return Listing(scans.assign(label=nearest_diagnoses(scans, visits)), skipped, (BY_VISIT,))
-
-    def _visits(self, folder: Path) -> pd.DataFrame | None:
-        path = self.labels.expanduser() if self.labels else _diagnosis_table(folder)
-        if path is None:
-            return None
-        table, remedy = Table.read(path), "Give DXSUM or ADNIMERGE as ADNI supplies it."
-        for choices in (["RID"], ["EXAMDATE"], CODES):
-            table.require(*choices, remedy=remedy)
-        coded = [table.text(column).str.lower().map(codes) for column, codes in CODES.items()]
-        known = table.text("EXAMDATE").ne("-4").fillna(False)  # ADNI's mark for a missing value
-        return pd.DataFrame(
-            {
-                "subject": table.text("RID").str.lstrip("0"),
-                "date": Table(table.name, table.frame[known]).dates("EXAMDATE"),
-                "label": pd.concat(coded).dropna().groupby(level=0).first(),
-            }
-        )
+        diagnoses, notes = visits(dated)
+        labels = nearest_diagnoses(scans, diagnoses)
+        skipped[OTHER_DEMENTIA] = int((other := labels == OTHER_DEMENTIA).sum())
+        return Listing(scans.assign(label=labels)[~other], skipped, (BY_VISIT, *notes))
 
 
 def _rows(table: Table, source: adbench.Source, on_disk: dict[int, Path]) -> pd.DataFrame:
@@ -111,7 +92,7 @@ def _rows(table: Table, source: adbench.Source, on_disk: dict[int, Path]) -> pd.
     image = table.text("Image Data ID").str.extract(r"^[IiDd]?(\d+)$")[0]
     if (odd := person[1].isna() | image.isna()).any():
         raise adbench.InputError(
-            f"Row {odd.argmax() + 1} of {table.name} needs an Image Data ID such as I12345 and a "
+            f"Row {odd.idxmax()} of {table.name} needs an Image Data ID such as I12345 and a "
             "Subject such as 002_S_0295. Mend or remove it."
         )
     paths = image.astype(int).map(on_disk).astype("string")
@@ -126,10 +107,11 @@ def _rows(table: Table, source: adbench.Source, on_disk: dict[int, Path]) -> pd.
     owner = paths.str.extract(r".*\d{3}_S_0*(\d+)")[0].fillna(person[1])
     fault = pd.Series("", table.frame.index)
     fault[owner != person[1]] = "the file and the collection CSV name different people"
-    fault[(person[0] == "381") & person[1].str.fullmatch(r"10\d{3}")] = "withdrawn by ADNI"
+    fault[table.text("Subject").str.fullmatch(WITHDRAWN, case=False)] = "withdrawn by ADNI"
     fault[paths.fillna("").map(_names_other_tracer)] = tracers.NOT_FDG
     fault[paths.isna()] = "listed in the collection CSV but not downloaded"
-    groups = table.text("Group").str.lower().map(GROUPS)
+    groups = table.text("Group")
+    groups = groups.mask(groups.str.lower().isin(["patient"]))  # ADNI's word for no group
     return pd.DataFrame(
         {
             "image": image.astype(int),
@@ -137,7 +119,7 @@ def _rows(table: Table, source: adbench.Source, on_disk: dict[int, Path]) -> pd.
             "subject": person[1],
             "label": table.text(source.label) if source.label else groups,
             "date": date,
-            "age": table.numbers("Age"),
+            "age": table.ages(),
             "sex": table.sexes(),
             "site": table.sites(source) if source.site else person[0],
             "rank": rank.where(is_pet),
@@ -188,15 +170,3 @@ def _is_collection(path: Path) -> bool:
             return b"imagedataid" in re.sub(rb"[^a-z]", b"", file.read(2048).lower())
     except OSError:
         return False
-
-
-def _diagnosis_table(folder: Path) -> Path | None:
-    for table in ("DXSUM", "ADNIMERGE"):
-        found = [f for f in folder.glob(f"*{table}*.csv") if not re.search(r"^\.|DICT", f.name)]
-        if len(found) > 1:
-            raise adbench.InputError(
-                f"{folder} has several {table} tables. Choose with --set dataset.labels=FILE."
-            )
-        if found:
-            return found[0]
-    return None

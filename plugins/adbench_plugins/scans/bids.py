@@ -127,7 +127,7 @@ def _rows(table: Table, labels: list[str], source: adbench.Source, keys: list[st
             "visit": table.text("session_id").str.removeprefix("ses-"),
             "label": table.text(*labels),
             "date": table.dates(*DATE),
-            "age": table.numbers("age", "age_bl"),
+            "age": table.ages(),
             "sex": table.sexes(),
             "site": table.sites(source),
         }

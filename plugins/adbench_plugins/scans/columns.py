@@ -27,12 +27,17 @@ class Table:
     frame: pd.DataFrame
 
     @classmethod
-    def read(cls, path: Path) -> "Table":
-        return cls(path.name, adbench.read_table(path).reset_index(drop=True))
+    def read(cls, path: Path, *as_text: str | None) -> "Table":
+        return cls(path.name, adbench.read_table(path, text=as_text))
 
     def find(self, *names: str) -> str | None:
-        columns = {squashed(column): column for column in self.frame}
-        return next((columns[key] for key in map(squashed, names) if key in columns), None)
+        for key in map(squashed, names):
+            found = [c for c in self.frame.columns if squashed(c) in (key, f"{key}repeated")]
+            if len(found) > 1:
+                raise adbench.InputError(f"{self.name} has two '{found[0]}' columns. Delete one.")
+            if found:
+                return found[0]
+        return None
 
     def require(self, *names: str, remedy: str) -> str:
         if column := self.find(*names):
@@ -69,9 +74,12 @@ class Table:
             "Write them as 2024-01-31."
         )
 
+    def ages(self) -> pd.Series:
+        ages = self.numbers("age", "age_bl")
+        return ages.where(ages.between(1, 125))  # 0 and 999 stand for missing
+
     def sexes(self) -> pd.Series:
-        text = self.text("sex", "gender").str.lower()
-        return text.map({"f": "F", "female": "F", "m": "M", "male": "M"}).astype("string")
+        return self.text("sex", "gender").str.lower().replace({"f": "female", "m": "male"})
 
     def sites(self, source: adbench.Source) -> pd.Series:
         if source.site:

@@ -25,9 +25,9 @@ class Manifest(ScanDataset):
             if not path.is_file() or path.stat().st_size > LARGEST_RECOGNISED:
                 return False
             table = Table.read(path)
-        except (ValueError, OSError):
+            called_path = "path" in squashed(table.find(*PATH))
+        except (adbench.InputError, OSError):
             return False
-        called_path = "path" in squashed(table.find(*PATH))
         return any(
             called_path + bool(names.SCAN.search(entry)) + _exists(_located(entry, path)) >= 2
             for entry in table.text(*PATH).dropna()[:20]
@@ -35,7 +35,7 @@ class Manifest(ScanDataset):
 
     def listing(self, source: adbench.Source) -> Listing:
         path = path_of(source, "a table with the columns path, subject and label")
-        table = Table.read(path)
+        table = Table.read(path, source.subject, source.label)
 
         def column(chosen: str | None, usual: tuple[str, ...], remedy: str) -> pd.Series:
             return table.text(table.require(*([chosen] if chosen else usual), remedy=remedy))
@@ -55,7 +55,7 @@ class Manifest(ScanDataset):
             label=labels,
             date=table.dates(*DATE),
             visit=table.text("visit", "session", "session_id", "viscode"),
-            age=table.numbers("age"),
+            age=table.ages(),
             sex=table.sexes(),
             site=table.sites(source),
             resolution=table.numbers("resolution", "fwhm").fillna(scans["resolution"]),

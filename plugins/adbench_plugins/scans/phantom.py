@@ -56,7 +56,7 @@ class Phantom(ScanDataset):
                 "subject": f"sub-{person:04d}",
                 "label": label,
                 "suvr": max(mean + sd * rng.standard_normal(), LOWEST_SUVR),
-                "sex": str(rng.choice(["F", "M"])),
+                "sex": str(rng.choice(["female", "male"])),
                 "site": str(rng.choice(["A", "B", "C"])),
                 "resolution": 8.0,
             }
