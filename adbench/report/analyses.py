@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from adbench.report import drawing, embeddings, provenance, tables, wording
+from adbench.report.canvas import short
 from adbench.report.charts import Charts, label
 from adbench.report.document import Cell, Figure, Table
 from adbench.report.drawing import Line
@@ -81,7 +82,10 @@ def selected_features(charts: Charts, record: DatasetRecord) -> Iterator[Table |
         top = selection.features.head(max(MOST_FEATURES, selection.size))
         features = [record.features[column] for column in top.index]
         if top.share.min() < 1:
-            panels[name] = dict(zip(features[:MOST_FEATURES], 100 * top.share, strict=False))
+            named = [
+                f"{short(f, 22)}  {r:.2f}" for f, r in zip(features, top.strength, strict=True)
+            ]
+            panels[name] = dict(zip(named[:MOST_FEATURES], 100 * top.share, strict=False))
             overlaps.append(f"{selection.overlap:.0%} with {name}")
         rows = [
             [Cell(feature), Cell(f"{share:.0%}", value=share), Cell(f"{r:.3f}", value=r)]
@@ -96,7 +100,8 @@ def selected_features(charts: Charts, record: DatasetRecord) -> Iterator[Table |
         listings.append(Table(caption, header, rows, notes=[note], folded=True))
     if panels:
         caption = (
-            "How stable the feature ranking is. The share of selected features that two splits "
+            f"The feature ranking and its stability. Each name has its mean "
+            f"{provenance.strength(record)}. The share of selected features that two splits "
             f"have in common averages {wording.listed(overlaps)}."
         )
         yield from charts.figure("features", caption, drawing.bars, panels, "Splits selecting (%)")

@@ -6,7 +6,6 @@ Margins are set from the lengths of the labels: Matplotlib's layout engines woul
 from __future__ import annotations
 
 import io
-import textwrap
 import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -71,7 +70,7 @@ class Canvas:
         across: int = 2,
     ) -> list[Axes]:
         """A grid of axes of this height, each with these margins."""
-        across = min(len(titles), across if left + right < WIDTH / across - 1.4 else 1)
+        across = min(len(titles), across if left + right < WIDTH / across - 1.2 else 1)
         step, width = 0.32 + height + below, WIDTH / across
         total = step * -(-len(titles) // across) + self.footer
         self.figure.set_size_inches(WIDTH, total)
@@ -81,7 +80,9 @@ class Canvas:
             x, y = column * width + left, total - (row + 1) * step + below
             box = x / WIDTH, y / total, (width - left - right) / WIDTH, height / total
             axes.append(self.figure.add_axes(box))
-            axes[-1].set_title(short(title, int((width - left) / LETTER / 1.2)))
+            spare = (width - left) / LETTER / 1.1 - len(title)  # a long title starts further left
+            start = max(min(spare * LETTER * 1.1, 0), 0.15 - left) / (width - left - right)
+            axes[-1].set_title(short(title, int(width / LETTER / 1.15)), x=start)
             axes[-1].locator_params(nbins=5)
         return axes
 
@@ -123,10 +124,6 @@ def render(figure: Figure) -> dict[str, bytes]:
 def short(text: str, most: int = 44) -> str:
     text = one_line(text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 + 1 :]}"
-
-
-def wrapped(text: str, width: int) -> str:
-    return textwrap.fill(short(text, 2 * width), width)
 
 
 def margin(names: Sequence[str]) -> float:

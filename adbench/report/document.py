@@ -29,6 +29,13 @@ class Table:
     footer: list[list[Cell]] = field(default_factory=list)  # unranked rows, kept beneath
     notes: list[str] = field(default_factory=list)
     folded: bool = False  # a web page shows it on request
+    groups: list[tuple[str, int]] = field(default_factory=list)  # headings over so many columns
+
+    @property
+    def full_header(self) -> list[str]:
+        """For formats with one line of headings."""
+        over = [name for name, n in self.groups for _ in range(n)] or [""] * len(self.header)
+        return [f"{a}: {b}" if a else b for a, b in zip(over, self.header, strict=True)]
 
     @property
     def numeric(self) -> list[bool]:

@@ -19,7 +19,6 @@ from adbench.report.canvas import (
     name_at_right,
     same_x,
     short,
-    wrapped,
 )
 
 
@@ -156,4 +155,4 @@ def confusions(
         for y, name in enumerate(classes):
             ax.text(-0.05 / side, y + 0.5, short(name, 20), ha="right", va="center")
         ax.text((0.12 - left) / side, n / 2, "True", c=GREY, rotation=90, va="center")
-        ax.text(0, n + (below - 0.08) / side, wrapped("Predicted", 20), c=GREY)
+        ax.text(0, n + (below - 0.08) / side, "Predicted", c=GREY)

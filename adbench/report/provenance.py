@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from adbench import __version__
 from adbench.report import wording
 from adbench.report.document import Cell, Command, Section, Table
 from adbench.report.wording import LEVEL, counted, listed
-from adbench.results import DatasetRecord
+from adbench.results import DatasetRecord, Entry
 from adbench.scores.inference import ALPHA
 from adbench.scores.pooling import RESAMPLES
 from adbench.scores.results import Results
@@ -34,18 +35,25 @@ def warnings(results: Results) -> Iterator[str]:
         )
     for name, error in results.scorer.faults.items():
         yield f"The metric {name} raised {type(error).__name__}, and is left out where it did."
+    if any(b.score(row).n_splits == 1 for b in results.boards for row in b.ranked[1:2]):
+        yield (
+            "One fit per method: with a single test set and label draw, intervals and tests "
+            "describe these trained models. Training again may give other verdicts."
+        )
     yield from _implausible(results)
 
 
 def methods_section(results: Results) -> Section:
-    entries = {row.entry.method: row.entry for row in reversed(results.rows) if row.scores}
-    entries = dict(reversed(entries.items()))
+    entries: dict[str, Entry] = {}
+    for row in results.rows:
+        if row.scores:
+            entries.setdefault(row.entry.method, row.entry)
     cited = list(dict.fromkeys(filter(None, [*(e.citation for e in entries.values()), *SOURCES])))
     names = [
         name + (f" [{cited.index(entry.citation) + 1}]" if entry.citation else "")
         for name, entry in entries.items()
     ]
-    version = results.run.versions.get("adbench", "")
+    version = results.run.versions.get("adbench-neuro", __version__)
     sentences = [f"We evaluated {listed(names or ['no method'])} with adbench {version}."]
     for name, record in results.run.datasets.items():
         sentences += _design(name, record, results)
@@ -76,7 +84,7 @@ def cohort_section(results: Results) -> Section:
         ]
         if undiagnosed := record.n_people - sum(record.counts.values()):
             steps.append(("People without a diagnosis", undiagnosed))
-        caption = name + " (synthetic data)" * record.synthetic
+        caption = wording.cohort(name, record.synthetic)
         rows = [[Cell(step), Cell(wording.decimal(n, 0), value=n)] for step, n in steps]
         notes = list(filter(None, [*record.notes, record.credit]))
         section.blocks.append(Table(f"{caption}: cohort flow", ["Step", "Count"], rows, [], notes))
@@ -109,7 +117,7 @@ def _design(name: str, record: DatasetRecord, results: Results) -> Iterator[str]
     groups = ", ".join(f"{n:,} {label}" for label, n in record.counts.items())
     inputs = counted(len(record.features), "feature") if record.kind == "table" else "their scans"
     yield (
-        f"The {'synthetic ' * record.synthetic}cohort {name} held "
+        f"The {'synthetic ' * record.synthetic}cohort{f' {name}' * (name != 'synthetic')} held "
         f"{counted(record.n_people, 'person', 'people')} ({groups}) with {inputs}; "
         f"every method was tested on the same splits ({record.validation})."
     )
@@ -144,8 +152,9 @@ def _statistics(results: Results, holm: int, nadeau: int) -> Iterator[str]:
     )
     yield (
         f"Standard errors combine {RESAMPLES if metric.weighted else PLAIN_RESAMPLES:,} bootstrap "
-        "resamples of people within class, shared by all methods, with the variation between "
-        f"fits; {LEVEL} intervals and two-sided paired tests use Student's distribution."
+        "resamples of people within class, shared by all methods, with the variance between label "
+        f"draws (between folds, where there is one draw); {LEVEL} intervals and two-sided paired "
+        "tests use Student's distribution."
     )
     yield (
         f"Holm's correction [{holm}] at {ALPHA:g} covered all pairs in a table and, separately, "

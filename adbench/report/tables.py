@@ -17,6 +17,7 @@ VIEWS = {
     ("train", "scan"): "every labelled training row",
 }
 LEAKY = "A leaky row chose its features on all labels, test folds included. It is never ranked."
+MISSES = "misses a class"
 DIFFERENCE = [f"Difference ({LEVEL} interval)", "p", "Corrected t-test p"]
 
 
@@ -138,17 +139,15 @@ def pseudo_labels(board: Board) -> Iterator[Table]:
 
 
 def published_table(published: Published, boards: Sequence[Board]) -> Table:
-    """A column named like a metric gets this run's score too; failing any, the ranking one does."""
     scorer = boards[0].scorer
     ours = {
         (str(board.budget), row.entry.method, row.entry.variant): row
         for board in boards
         for row in board.members
     }
-    names = {alias.lower(): n for n, m in scorer.metrics.items() for alias in (n, m.label)}
     keys = ("budget", "method", "variant")
     columns = [c for c in dict.fromkeys(c for row in published.rows for c in row) if c not in keys]
-    compared = [names[c.lower()] for c in columns if c.lower() in names] or [scorer.primary]
+    compared = [n for n, m in scorer.metrics.items() if m.higher_is_better and wording.scale(m) > 1]
     rows = []
     for printed in published.rows:
         budget, method, variant = (str(printed.get(key, "")) for key in keys)
@@ -163,19 +162,18 @@ def published_table(published: Published, boards: Sequence[Board]) -> Table:
                 *(score_cell(row.score(n) if row else None, scorer.metrics[n]) for n in compared),
             ]
         )
-    header = [f"{column}, published" for column in columns]
-    header += [f"{scorer.metrics[name].label}, this run" for name in compared]
     return Table(
-        f"{wording.subject(boards[0])}: published figures, as printed, beside this run's",
-        ["Labels", "Method", *header],
+        f"{wording.subject(boards[0])}: published figures beside this run's",
+        ["Labels", "Method", *columns, *(scorer.metrics[name].label for name in compared)],
         rows,
-        notes=[f"Published in: {published.citation}", *published.notes],
+        notes=[f"Published: {published.citation}.", *published.notes],
+        groups=[("", 2), ("Published", len(columns)), ("This run", len(compared))],
     )
 
 
 def name_cell(row: Row, strong: bool = False, variant: bool = True) -> Cell:
     role = {"control": ["control"], "reference": ["all labels"]}.get(row.entry.role, [])
-    tags = role + ["leaky"] * row.entry.leaky + ["misses a class"] * bool(row.never_predicts)
+    tags = role + ["leaky"] * row.entry.leaky + [MISSES] * bool(row.never_predicts)
     return Cell(row.name if variant else row.entry.method, strong=strong, tags=tuple(tags))
 
 
@@ -196,8 +194,8 @@ def flags(rows: Sequence[Row]) -> list[str]:
     absent: dict[str, list[str]] = {}
     for row in rows:
         if row.absent:
-            absent.setdefault(row.absent.rstrip("."), []).append(row.name)
-    return notes + [f"{wording.listed(names)} {why}." for why, names in absent.items()]
+            absent.setdefault(row.absent, []).append(row.name)
+    return notes + [f"{why}: {wording.listed(names)}." for why, names in absent.items()]
 
 
 def _procedure(board: Board, rows: Sequence[Row], metrics: Mapping[str, Metric], view: View) -> str:

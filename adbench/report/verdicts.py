@@ -60,18 +60,19 @@ def _unlabelled(board: Board) -> Answer:
     )
     claims = [
         f"{claim} {_gaps(board, group)}"
-        for claim, group in [
-            ("it helped", helped),
-            ("it hurt", hurt),
-            ("it made no detectable difference to", neither),
-        ]
+        for claim, group in [("it helped", helped), ("it hurt", hurt)]
         if group
     ]
+    if neither:
+        gaps = sorted(c.difference.mean for c in neither)
+        ends = dict.fromkeys(number(gap, board.metric, signed=True) for gap in (gaps[0], gaps[-1]))
+        names = listed(c.row.name for c in neither)
+        claims.append(f"it made no detectable difference to {names} ({' to '.join(ends)})")
     short = "No." if hurt and not neither else "Not detectably."
     if helped:
         short = "For some methods." if hurt or neither else "Yes."
-    points = unit(board.metric, ", in points")
-    return short, f"Against each method's labels-only twin{points}, {'; '.join(claims)}."
+    grounds = "; ".join(claims).removesuffix(")") + unit(board.metric, " points") + ")"
+    return short, f"Against the same method on labels only, {grounds}."
 
 
 def _controls(board: Board) -> Answer:

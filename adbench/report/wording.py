@@ -62,10 +62,19 @@ def labels(board: Board) -> str:
     return f"{board.budget} labels"
 
 
+def cohort(name: str, synthetic: bool) -> str:
+    return (
+        "Synthetic cohort"
+        if synthetic and name == "synthetic"
+        else name + " (synthetic)" * synthetic
+    )
+
+
 def subject(board: Board) -> str:
     """A board's dataset and task."""
-    name = f"{board.dataset}, {'/'.join(board.task)}" if board.task else "Average over datasets"
-    return name + " (synthetic data)" * board.synthetic
+    if not board.task:
+        return cohort("Average over datasets", board.synthetic)
+    return f"{cohort(board.dataset, board.synthetic)}, {'/'.join(board.task)}"
 
 
 def title(board: Board) -> str:

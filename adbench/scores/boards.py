@@ -165,7 +165,7 @@ def _averaged(tables: Sequence[Sequence[Row]]) -> list[Row]:
 def _average(rows: Sequence[Row], n_datasets: int) -> Row:
     entry = replace(rows[0].entry, leaky=any(row.entry.leaky for row in rows))
     if len(rows) < n_datasets or any(row.absent for row in rows):
-        return Row(entry, "not averaged: it has no score on some dataset")
+        return Row(entry, "Not averaged (no score on some dataset)")
     scores = {
         name: replace(score, cohorts=tuple(row.scores[MAIN][name].cohorts[0] for row in rows))
         for name, score in rows[0].scores[MAIN].items()

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 ALPHA = 0.05
+ENOUGH_DRAWS = 10  # with fewer, each fold's draws count apart, for a steadier variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +37,19 @@ class Estimate:
         return float(variances.mean()) if len(variances) else np.nan
 
     def variances(self) -> list[tuple[float, float]]:
-        """The parts of the mean's sampling variance, each with its degrees of freedom."""
+        """The mean's variance from the people and from the fits, with degrees of freedom."""
         resamples = _finite(self.resamples)
         if min(len(resamples), self.n_people) < 2:
             return [(np.nan, 1)]
-        parts = [(float(resamples.var(ddof=1)), min(self.n_people, len(resamples)) - 1.0)]
-        if (n := len(self.draws)) > 1:
-            parts.append((float(self.draws.var(ddof=1)) / n, n - 1))
-        return parts
+        people = float(resamples.var(ddof=1)), min(self.n_people, len(resamples)) - 1
+        n_folds, n_draws = self.splits.shape
+        if 1 < n_draws < ENOUGH_DRAWS and np.isfinite(self.splits).all():
+            return [people, (self.draw_variance / self.splits.size, n_folds * (n_draws - 1))]
+        # With one draw, only the folds show how much a fit's luck matters.
+        repeats = self.draws if n_draws > 1 else _finite(self.splits)
+        if len(repeats) < 2:
+            return [people]
+        return [people, (float(repeats.var(ddof=1)) / len(repeats), len(repeats) - 1)]
 
 
 @dataclass(frozen=True)

@@ -67,10 +67,10 @@ class Row:
 
 def score_row(entry: Entry, fits: Sequence[Fit], truth: Truth, scorer: Scorer) -> Row:
     if entry.skipped:
-        return Row(entry, f"skipped: {entry.skipped}")
+        return Row(entry, f"Skipped ({entry.skipped.rstrip('.')})")
     if not fits or len(fits) < len(entry.keys):
         lost = len(entry.keys) - len(fits)
-        return Row(entry, f"failed: {lost} of {len(entry.keys)} fits are missing", failed=True)
+        return Row(entry, f"Failed ({lost} of {len(entry.keys)} fits missing)", failed=True)
     parts = [part for part in fits[0].parts if all(part in fit.parts for fit in fits)]
     views = {(part, unit): pool(fits, truth, part, unit) for part in parts for unit in truth.units}
     scores = {

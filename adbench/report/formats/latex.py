@@ -60,6 +60,8 @@ def _table(table: Table) -> str:
         return [r"\midrule", *(" & ".join(map(_cell, row)) + r" \\" for row in rows)] * bool(rows)
 
     columns = "".join("r" if numeric else "l" for numeric in table.numeric)
+    groups = [rf"\multicolumn{{{n}}}{{c}}{{{escape(name)}}}" for name, n in table.groups if n]
+    notes = escape(" ".join(table.notes))
     return "\n".join(
         [
             r"\begin{table}[!htp]",
@@ -68,12 +70,13 @@ def _table(table: Table) -> str:
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",
             r"\toprule",
+            *[" & ".join(groups) + r" \\"] * bool(groups),
             " & ".join(map(escape, table.header)) + r" \\",
             *lines(table.rows),
             *lines(table.footer),
             r"\bottomrule",
             r"\end{tabular}}",
-            rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {escape(' '.join(table.notes))}}}",
+            rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {notes}}}",
             r"\end{table}",
         ]
     )

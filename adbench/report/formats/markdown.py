@@ -36,9 +36,9 @@ def _block(block: object) -> str:
         case Table():
             rows = [list(map(_cell, row)) for row in block.rows + block.footer]
             sides = ["right" if numeric else "left" for numeric in block.numeric] if rows else None
-            header = list(map(escape, block.header))
+            header = list(map(escape, block.full_header))
             grid = tabulate(rows, header, "pipe", colalign=sides, disable_numparse=True)
-            notes = " ".join(map(escape, block.notes))
+            notes = "\n".join(f"- {escape(note)}" for note in block.notes)
             return "\n\n".join(filter(None, [f"### {escape(block.caption)}", grid, notes]))
     return ""
 

@@ -1,5 +1,5 @@
 // A click on a heading sorts by its column, and another reverses. Cells with no number go last.
-for (const heading of document.querySelectorAll("th")) {
+for (const heading of document.querySelectorAll("th[scope=col]")) {
   heading.addEventListener("click", () => {
     const body = heading.closest("table").tBodies[0];
     const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;

@@ -2,12 +2,13 @@
 
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tabulate import tabulate
 
 from adbench.report import tables, verdicts, wording
 from adbench.report.canvas import short
-from adbench.report.document import Document, Table
+from adbench.report.document import Cell, Document, Table
 from adbench.scores.results import Results
 
 WIDTH = 100
@@ -40,12 +41,18 @@ def _table(table: Table, notes: list[str]) -> str:
 
 def _grids(table: Table) -> Iterator[str]:
     """The table with ever fewer columns."""
-    rows = [[short(str(cell), 40) for cell in row] for row in table.rows + table.footer]
+    rows = [list(map(_cell, row)) for row in table.rows + table.footer]
     sides = ["right" if numeric else "left" for numeric in table.numeric]
     header = [short(name.removesuffix(f" ({wording.LEVEL} interval)"), 24) for name in table.header]
     for n in range(min(len(header), 9), 2, -1):
         cut = [row[:n] for row in rows]
         yield tabulate(cut, header[:n], colalign=sides[:n] if rows else None, disable_numparse=True)
+
+
+def _cell(cell: Cell) -> str:
+    """The notes beneath say which rows miss a class."""
+    tags = tuple(tag for tag in cell.tags if tag != tables.MISSES)
+    return str(replace(cell, text=short(cell.text, 32), tags=tags))
 
 
 def _fill(text: str) -> str:
