@@ -14,7 +14,7 @@ from adbench.files import write_text
 from adbench.fits.jobs import Task
 from adbench.fits.lineup import line_up, protocol_of
 from adbench.fits.plan import Plan
-from adbench.loading import load, without
+from adbench.loading import load, load_test, without
 from adbench.progress import duration, say
 from adbench.provenance import hardware, versions
 from adbench.registry import Registry
@@ -51,10 +51,9 @@ def make_plans(
     for data in chosen or [Data(name=dataset or "")]:
         settings = data.set | scoped(suite.set, "dataset")
         loaded = load(registry, source, data.name, settings, kind)
-        cohort = without(loaded.cohort, suite.drop, "left out by the suite")
+        loaded = replace(loaded, cohort=without(loaded.cohort, suite.drop, "left out by the suite"))
         if test:
-            cohort = with_test_set(cohort, load(registry, test, loaded.name, settings).cohort)
-        loaded = replace(loaded, cohort=cohort)
+            loaded = replace(loaded, cohort=with_test_set(loaded.cohort, load_test(loaded, test)))
         plans.append(Plan(loaded.name, loaded, suite, protocol_of(suite.set), device))
         plans[-1].add(lineup, data.budgets or suite.budgets)
     if not any(plan.tasks for plan in plans):

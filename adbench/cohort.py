@@ -37,6 +37,7 @@ class Cohort:
     x: np.ndarray | Volumes  # float64 rows × features with NaN for missing, or scans
     y: np.ndarray  # indexes into `classes`; -1 where there is no diagnosis
     people: np.ndarray  # each row's person, as text
+    identified: bool = True  # False if `people` merely numbers the rows
     classes: tuple[str, ...]
     ordered: bool  # whether `classes` run from least to most impaired
     features: tuple[str, ...] = ()
@@ -66,3 +67,7 @@ class Dataset:
         that must know them while reading needs to look at them.
         """
         raise NotImplementedError
+
+    def load_like(self, source: Source, like: Cohort) -> Cohort:
+        """Read `--test-data`. Override this if `load` shapes the features by what a file holds."""
+        return self.load(source)

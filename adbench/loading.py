@@ -55,6 +55,12 @@ def load(
     return Loaded(name, dataset, cohort)
 
 
+def load_test(loaded: Loaded, source: Source) -> Cohort:
+    """A second cohort, read as the first was."""
+    cohort = loaded.dataset.load_like(source, loaded.cohort)
+    return _with_classes(cohort, tuple(c for c in source.classes if c in cohort.classes))
+
+
 def kind_of(registry: Registry, source: Source, name: str | None) -> str:
     return registry.datasets[name or _recognise(registry, source, None)].kind
 
@@ -67,7 +73,7 @@ def without(cohort: Cohort, patterns: Iterable[str], reason: str) -> Cohort:
 
 
 def dropping(cohort: Cohort, features: Iterable[str], reason: str) -> Cohort:
-    dropped = dict.fromkeys(features, reason)
+    dropped = dict.fromkeys(sorted(features), reason)
     if not dropped:
         return cohort
     kept = [i for i, feature in enumerate(cohort.features) if feature not in dropped]
@@ -78,6 +84,21 @@ def dropping(cohort: Cohort, features: Iterable[str], reason: str) -> Cohort:
         x=np.asarray(cohort.x)[:, kept],
         features=tuple(cohort.features[i] for i in kept),
         dropped={**cohort.dropped, **dropped},
+    )
+
+
+def subset(cohort: Cohort, kept: np.ndarray, reason: str) -> Cohort:
+    """The rows under a mask. The others count as excluded for this reason."""
+    if kept.all():
+        return cohort
+    rows = np.flatnonzero(kept)
+    return replace(
+        cohort,
+        x=cohort.x.take(rows, axis=0),
+        y=cohort.y[rows],
+        people=cohort.people[rows],
+        covariates=cohort.covariates.reset_index(drop=True).reindex(rows).reset_index(drop=True),
+        exclusions={**cohort.exclusions, reason: len(kept) - len(rows)},
     )
 
 
@@ -135,15 +156,5 @@ def _with_classes(cohort: Cohort, wanted: tuple[str, ...]) -> Cohort:
         [wanted.index(c) if c in wanted else -2 for c in cohort.classes] + [UNLABELLED]
     )
     y = codes[cohort.y]
-    rows = np.flatnonzero(y != -2)
-    left_out = {"class not in --classes": len(y) - len(rows)} if len(rows) < len(y) else {}
-    return replace(
-        cohort,
-        x=cohort.x.take(rows, axis=0),
-        y=y[rows],
-        people=cohort.people[rows],
-        classes=wanted,
-        ordered=True,
-        covariates=cohort.covariates.reset_index(drop=True).reindex(rows).reset_index(drop=True),
-        exclusions={**cohort.exclusions, **left_out},
-    )
+    ordered = replace(cohort, y=y, classes=wanted, ordered=True)
+    return subset(ordered, y != -2, "class not in --classes")

@@ -169,10 +169,10 @@ class Splitter:
             return is_tested - 1, f"one test set: everyone whose {name} is {' or '.join(tested)}"
 
         group = values.groupby(self.person).first()
-        if group.isna().any() or group.nunique() < 2:
+        if (unplaced := group.isna().sum()) or group.nunique() < 2:
             raise InputError(
-                f"Holding out by {name} needs a {name} for everyone and at least two of them; "
-                f"this data has {group.nunique()}, and {group.isna().sum()} people without one."
+                f"Holding out by {name} needs two or more {name}s, and one for each person. "
+                f"This data has {group.nunique()}, and {unplaced} people without one."
             )
         # Largest first, each to the fold that is smallest so far.
         sizes = group[self.stratum != UNLABELLED].value_counts().sort_index()
