@@ -5,6 +5,6 @@ import adbench
 
 @adbench.hookimpl
 def adbench_methods() -> dict[str, "adbench.Method"]:
-    from .method import StageMix
+    from .method import StageMix, SupervisedStageMix
 
-    return {"stagemix": StageMix()}
+    return {"stagemix": StageMix(), "stagemix-supervised": SupervisedStageMix()}

@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.special import ndtri
+from sklearn.utils.extmath import randomized_svd
 
 Transform = Callable[[np.ndarray], np.ndarray]
 
 CLIP = 4  # standard deviations
-RIDGE = 0.2  # added to the correlations that fill gaps, since totals make them singular
+FACTORS = 16
+NOISE = 0.2  # variance added to each column, since totals make the correlations singular
 
 
 def normaliser(rows: np.ndarray, ranks: float) -> Transform:
@@ -21,39 +23,36 @@ def normaliser(rows: np.ndarray, ranks: float) -> Transform:
             (seen.searchsorted(v) + seen.searchsorted(v, "right") + 1) / (2 * len(seen) + 2)
             for seen, v in zip(columns, x.T, strict=True)
         ]
-        return ranks * ndtri(np.transpose(midranks)) + (1 - ranks) * scale(x).clip(-CLIP, CLIP)
+        return ranks * ndtri(np.transpose(midranks)) + (1 - ranks) * scale(x)
 
     rescale = _standardiser(blend(rows))
     return lambda x: rescale(blend(x))
 
 
 def imputer(rows: np.ndarray) -> Transform:
-    """Fills each gap with its Gaussian expectation, given the rest of its row."""
-
-    def precision(z: np.ndarray) -> np.ndarray:
-        return np.linalg.inv(z.T @ z / len(z) + RIDGE * np.eye(z.shape[1]))
-
+    """Fills each gap with its expectation under a factor model, given the rest of its row."""
     # Gaps set to the mean weaken the correlations; a second pass restores most of them.
-    refined = precision(_filled(rows, precision(np.nan_to_num(rows))))
-    return lambda z: _filled(z, refined)
+    loadings = _loadings(np.nan_to_num(rows))
+    if np.isnan(rows).any():
+        loadings = _loadings(_filled(rows, loadings))
+    return lambda z: _filled(z, loadings)
 
 
-def _filled(z: np.ndarray, precision: np.ndarray) -> np.ndarray:
+def _loadings(z: np.ndarray) -> np.ndarray:
+    _, sizes, axes = randomized_svd(z, min(FACTORS, *z.shape), n_iter=2, random_state=0)
+    return axes.T * sizes / np.sqrt(len(z))
+
+
+def _filled(z: np.ndarray, loadings: np.ndarray) -> np.ndarray:
     missing, filled = np.isnan(z), np.nan_to_num(z)
-    counts = missing.sum(1)
-    for count in np.unique(counts[counts > 0]):
-        alike = np.flatnonzero(counts == count)
-        step = max(2**22 // (count * z.shape[1]), 1)  # rows solved at once, to bound memory
-        for start in range(0, len(alike), step):
-            rows = alike[start : start + step]
-            gaps = missing[rows].nonzero()[1].reshape(-1, count)
-            pull = precision[gaps] @ filled[rows, :, None]
-            block = precision[gaps[:, :, None], gaps[:, None]]
-            filled[rows[:, None], gaps] = -np.linalg.solve(block, pull)[..., 0]
+    rows, k = missing.any(1), loadings.shape[1]
+    weighted = loadings / (NOISE + np.maximum(1 - (loadings**2).sum(1, keepdims=True), 0))
+    precision = np.eye(k) + np.tensordot(~missing[rows], weighted[..., None] * loadings[:, None], 1)
+    factors = np.linalg.solve(precision, (filled[rows] @ weighted)[..., None])[..., 0]
+    filled[missing] = (factors @ loadings.T)[missing[rows]]
     return filled
 
 
 def _standardiser(rows: np.ndarray) -> Transform:
-    """Every column of `rows` must vary."""
     mean, sd = np.nanmean(rows, 0), np.nanstd(rows, 0)
-    return lambda x: (x - mean) / sd
+    return lambda x: ((x - mean) / np.where(sd > 0, sd, 1)).clip(-CLIP, CLIP)
