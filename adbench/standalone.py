@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from adbench.cohort import Cohort
+from adbench.cohort import UNLABELLED, Cohort
 from adbench.errors import InputError
 from adbench.fits.lineup import method_of, usable
 from adbench.fits.prepare import Preparer, View, obstacle
@@ -36,6 +36,13 @@ def training_set(
     """What a run would give the method if its training fold held everyone, with every label."""
     if reason := obstacle(about(method), cohort):
         raise InputError(f"The method cannot run on this data: it {reason}.")
+    known = cohort.y != UNLABELLED
+    firsts = cohort.y[known][np.unique(cohort.people[known], return_index=True)[1]]
+    for absent in np.setdiff1d(range(len(cohort.classes)), firsts):
+        raise InputError(
+            f"Class '{cohort.classes[absent]}' is nobody's first diagnosis, and people are "
+            "stratified by that. Leave the class out, or keep one row for each person."
+        )
     everyone = Splitter(cohort, 1, seed, "person")  # all in fold 0, and fold 1 is held out
     split = everyone.split(1, "all", 0, range(len(cohort.classes)))
     blank = Train(

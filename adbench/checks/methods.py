@@ -114,8 +114,8 @@ class MethodContract:
             _differ(p, self._probabilities(method, t)) for p, t in zip(stacked, tasks, strict=True)
         ):
             raise Broken(
-                "A split trains differently beside another. Return a new module from `network`, "
-                "and keep what changes between steps in step.state."
+                "A split trains differently beside another. Keep a network's random tensors in "
+                "parameters or persistent buffers, and what changes between steps in step.state."
             )
         slow = [str(w.message) for w in caught or () if "one split at a time" in str(w.message)]
         advice = "Use torch.where or a mask in place of `if`, .item() and boolean indexing."

@@ -1,0 +1,54 @@
+"""`adbench predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from adbench.cli.app import (
+    Classes,
+    DatasetName,
+    Drop,
+    Features,
+    Label,
+    Plugin,
+    Set,
+    Subject,
+    app,
+    column_option,
+)
+
+
+def _methods() -> list[str]:
+    from adbench.registry import Registry
+
+    return list(Registry().methods)
+
+
+@app.command()
+def predict(
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help="The method to train.", autocompletion=_methods)
+    ],
+    new: Annotated[Path, typer.Option(metavar="FILE", help="A table of the people to classify.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Where their probabilities go.")],
+    data: Annotated[Path | None, column_option("PATH", "The cohort to train on.")] = None,
+    label: Label = None,
+    subject: Subject = None,
+    drop: Drop = None,
+    features: Features = None,
+    classes: Classes = None,
+    dataset: DatasetName = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed of the training.")] = 0,
+    settings: Set = None,
+    plugin: Plugin = None,
+) -> None:
+    """Train one method on a cohort, and write class probabilities for new people."""
+    options = locals().copy()
+    from adbench.prediction import predict
+    from adbench.settings import parse_settings
+
+    options |= {"settings": parse_settings(settings), "plugins": options.pop("plugin") or ()}
+    table = predict(**options)
+    print(f"Wrote {len(table):,} rows to {out}, which only you can read.")
+    print("adbench is a research tool and no medical device. Do not use it to diagnose anyone.")

@@ -15,7 +15,7 @@ from adbench.registry import Registry
 KINDS = {
     "sklearn": ("methods", "--suite ssl-neuropsych --methods +{name}"),
     "neural": ("methods", "--suite ssl-neuropsych --methods +{name}"),
-    "volume": ("methods", "--suite pet-3dcnn-svm --methods {name}"),
+    "volume": ("methods", "--suite pet-demo --methods {name}"),
     "dataset": ("datasets", "--dataset {name}"),
     "metric": ("metrics", "--suite ssl-neuropsych"),
 }

@@ -1,0 +1,110 @@
+"""Fitting one method on a whole cohort, to classify new people."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adbench.cohort import Cohort
+from adbench.errors import InputError
+from adbench.fits.lineup import protocol_of
+from adbench.loading import kind_of, load, source_of
+from adbench.method import Method
+from adbench.method import predict as ask
+from adbench.progress import say
+from adbench.registry import Registry
+from adbench.settings import scoped
+from adbench.standalone import resolve, training_set
+from adbench.tables import features_from_table, read_table
+from adbench.tables.encoding import without_codes
+from adbench.tables.export import check_destination, write_private
+
+Table = str | Path | pd.DataFrame
+
+
+def predict(
+    method: str | Method,
+    data: Table | None,
+    new: Table,
+    *,
+    out: str | Path | None = None,
+    dataset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    plugins: Iterable[str | Path] = (),
+    seed: int = 0,
+    **columns: Any,
+) -> pd.DataFrame:
+    """Train on everyone in `data`, and return a row of probabilities for each row of `new`.
+
+    The column options are those of `adbench.run`. New rows take no part in training.
+    """
+    registry, settings = Registry(plugins), dict(settings or {})
+    source, people = source_of(data, **columns), source_of(new).data
+    out = Path(out).expanduser() if out else None
+    for given in (source.data, people) if out else ():
+        check_destination(out, given if isinstance(given, Path) else None)  # type: ignore[arg-type]
+    if kind_of(registry, source, dataset) == "volume":
+        raise InputError("adbench predict reads tables only, and these are scans.")
+    for name in scoped(settings, "protocol").keys() - {"top"}:
+        raise InputError(f"protocol.{name} has no meaning without test folds. Leave it out.")
+    own = {k: v for k, v in settings.items() if not k.startswith(("dataset.", "protocol."))}
+    chosen = resolve(method, own, registry)
+
+    cohort = load(registry, source, dataset, scoped(settings, "dataset")).cohort
+    train, view = training_set(chosen, cohort, protocol_of(settings).top, seed)
+    x, subjects = _matched(people, cohort, train.features, source.subject)
+    for note in (*cohort.notes, *_cautions(x[:, view.columns], subjects, cohort, view.columns)):
+        say(note)
+    made = ask(chosen.fit(train), view(x, np.arange(len(x))), train.n_classes)
+
+    missing = np.isnan(x[:, view.columns]).sum(1)
+    table = pd.DataFrame(made.probabilities, columns=[f"p_{name}" for name in cohort.classes])
+    table.insert(0, "predicted", np.array(cohort.classes)[made.decision])
+    table.loc[missing == len(view.columns)] = np.nan  # nothing is known of these people
+    if subjects is None:
+        table.insert(0, "row", np.arange(1, len(x) + 1))
+    else:
+        table.insert(0, "subject", subjects)
+    table["missing_features"] = missing
+    if cohort.synthetic:
+        table["trained_on"] = "synthetic data"
+    if out:
+        write_private(table, out)
+    return table
+
+
+def _matched(
+    new: Any, cohort: Cohort, used: Sequence[str], subject: str | None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The new rows in the cohort's columns. Only those that the method reads must be there."""
+    origins = {feature.split("=")[0] for feature in used}
+    places = [i for i, feature in enumerate(cohort.features) if feature.split("=")[0] in origins]
+    frame = read_table(new, text=[subject]) if isinstance(new, Path) else new
+    try:
+        found, subjects = features_from_table(frame, [cohort.features[i] for i in places], subject)
+    except InputError as error:
+        raise InputError(f"The new people: {error}") from None
+    # A few rows cannot show that 999 is a code for missing; the cohort's rows can.
+    both = np.concatenate([np.asarray(cohort.x)[:, places], found])
+    pooled = {str(place): pd.Series(values) for place, values in zip(places, both.T, strict=True)}
+    without_codes(pooled)
+    x = np.full((len(found), len(cohort.features)), np.nan)
+    x[:, places] = pd.DataFrame(pooled).to_numpy()[len(cohort.y) :]
+    return x, subjects
+
+
+def _cautions(
+    x: np.ndarray, subjects: np.ndarray | None, cohort: Cohort, columns: np.ndarray
+) -> Iterable[str]:
+    known = np.asarray(cohort.x)[:, columns]
+    low, high = np.fmin.reduce(known), np.fmax.reduce(known)
+    far = ((x < 2 * low - high) | (x > 2 * high - low)).any(0)
+    if far.any():
+        listed = ", ".join(cohort.features[column] for column in columns[far])
+        yield f"Some new values lie far outside the training data's. Check the units of: {listed}."
+    if subjects is not None and (count := len(np.intersect1d(subjects, cohort.people))):
+        yield f"People also in the training data, whose probabilities are too confident: {count}."
+    if count := np.isnan(x).all(1).sum():
+        yield f"Rows without any value that the method reads, and so without a prediction: {count}."
