@@ -55,6 +55,12 @@ def test_a_manifest_must_say_whose_scans_they_are(tmp_path):
         loaded(write(tmp_path / "scans.csv", "path,label\na.nii,NC"))
 
 
+def test_scans_without_any_diagnosis_are_refused_before_the_work(tmp_path, capsys):
+    with pytest.raises(adbench.InputError, match="No scan has a diagnosis"):
+        loaded(write(tmp_path / "scans.csv", "path,subject,label\na.nii,a,n/a\nb.nii,b,"))
+    assert not capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("entry", "tracer", "sidecar", "admitted"),
     [

@@ -156,7 +156,7 @@ def _images(root: Path) -> dict[int, Path]:
 
 def _collections(root: Path) -> list[Path]:
     for folder in (root, root.parent) if root.name == "ADNI" else (root, root / "ADNI"):
-        if found := sorted(filter(_is_collection, folder.glob("[!.]*.csv"))):
+        if found := sorted(filter(_is_collection, folder.glob("[!.]*.[cC][sS][vV]"))):
             return found
     raise adbench.InputError(
         f"There is no collection CSV in {root}. Download it with the collection's CSV button on "

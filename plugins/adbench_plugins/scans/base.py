@@ -58,6 +58,11 @@ class ScanDataset(adbench.Dataset):
         scans = _in_time_order(_complete(listing.scans))
         # Before the slow part, so that a mistyped class is reported at once.
         y, classes, ordered = adbench.diagnoses(scans["label"], source.classes)
+        if (y < 0).all():
+            raise adbench.InputError(
+                "No scan has a diagnosis. Check --label, and that the table names the same "
+                "people and sessions as the scans."
+            )
         scans = self._preprocessed(scans.assign(y=y))
         review(scans)
 
@@ -121,7 +126,7 @@ def path_of(source: adbench.Source, wanted: str) -> Path:
 def _complete(scans: pd.DataFrame) -> pd.DataFrame:
     """The listing with every optional column."""
     unknown = dict.fromkeys(("date", "visit", "sex", "age", "site", "resolution"), np.nan)
-    defaults = {**unknown, "in_mni": False, "fault": ""}
+    defaults: dict[str, float | str] = {**unknown, "in_mni": False, "fault": ""}
     absent = {name: value for name, value in defaults.items() if name not in scans}
     return scans.reset_index(drop=True).assign(**absent)
 
@@ -135,4 +140,4 @@ def _in_time_order(scans: pd.DataFrame) -> pd.DataFrame:
     )
     whole = clues.notna().groupby(scans["subject"].fillna("")).transform("all")
     keys = scans[["subject"]].join(clues.where(whole))
-    return scans.loc[keys.sort_values(list(keys)).index].reset_index(drop=True)
+    return scans.loc[keys.sort_values(list(keys.columns)).index].reset_index(drop=True)

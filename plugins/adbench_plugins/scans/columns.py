@@ -50,7 +50,7 @@ class Table:
     def text(self, *names: str) -> pd.Series:
         column = self.find(*names)
         values = self.frame[column] if column else pd.Series(None, self.frame.index, "string")
-        return values.convert_dtypes().astype("string").str.strip().replace("", pd.NA)
+        return values.convert_dtypes().astype("string").str.strip().replace({"": pd.NA})
 
     def numbers(self, *names: str) -> pd.Series:
         """The number that each value starts with, so that `89+` and `8 mm` count."""
@@ -68,7 +68,11 @@ class Table:
                 fitting.append(dates)
         if fitting and (month_first or all(dates.equals(fitting[0]) for dates in fitting)):
             return fitting[0]
-        cause = "could be day first or month first" if fitting else "are not all in one format"
+        cause = (
+            "could be day first or month first"
+            if fitting
+            else "are not all days written in one way"
+        )
         raise adbench.InputError(
             f"The dates in column '{self.find(*names)}' of {self.name} {cause}. "
             "Write them as 2024-01-31."

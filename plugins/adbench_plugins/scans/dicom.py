@@ -22,7 +22,7 @@ def read_dicom(files: list[Path]) -> Scan:
     totals: dict[float, np.ndarray] = {}
     origins: dict[float, np.ndarray] = {}
     counts: dict[float, int] = defaultdict(int)
-    series = set()
+    series: set[str] = set()
     for file in filter(_is_slice, files):
         image = sitk.ReadImage(str(file), sitk.sitkFloat32, imageIO="GDCMImageIO")
         if not series:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 import pandas as pd
@@ -48,7 +49,7 @@ class Manifest(ScanDataset):
             raise adbench.InputError(f"{path.name} lists no scans. Give each a row with its path.")
         stated = table.text("tracer", "trc", "radiotracer", "radiopharmaceutical").fillna("")
         scans = pd.DataFrame(
-            [_scan(entry, path, stated[row]) for row, entry in listed.items()], listed.index
+            list(map(_scan, listed, stated[listed.index], repeat(path))), listed.index
         )
         scans = scans.assign(
             subject=people.groupby(people.str.casefold()).transform("first"),
@@ -64,7 +65,7 @@ class Manifest(ScanDataset):
         return Listing(scans, {"no path": len(entries) - len(listed)})
 
 
-def _scan(entry: str, manifest: Path, tracer: str) -> dict[str, object]:
+def _scan(entry: str, tracer: str, manifest: Path) -> dict[str, object]:
     path = _located(entry, manifest)
     fdg = names.declared_fdg(path, tracer) if _exists(path) else True
     if fdg is None:  # the nearest folder that names a tracer, short of those that hold the table

@@ -17,7 +17,7 @@ def draw(head: np.ndarray, path: Path) -> None:
     brain = _slices(template().brain)
     shades = _slices(head)
     white = max(np.percentile(shades[brain], 99.5), 1e-9)
-    shades = np.uint8(np.clip(shades / white, 0, 1) * (OUTLINE - 1))
+    shades = (np.clip(shades / white, 0, 1) * (OUTLINE - 1)).astype(np.uint8)
     picture = Image.fromarray(np.where(ndimage.binary_dilation(brain) & ~brain, OUTLINE, shades))
     picture.putpalette(PALETTE)
     with adbench.replacing(path) as scratch:
