@@ -21,7 +21,7 @@ from tabulate import tabulate
 import adbench
 from adbench.registry import Registry
 from adbench.results import Roster
-from adbench.scores.inference import ALPHA, corrected_t, interval
+from adbench.scores.inference import ALPHA, ROLES, corrected_t, interval
 from adbench.scores.pooling import Block, Pooled, Truth
 from adbench.scores.scoring import Scorer
 from adbench.splits import Splitter
@@ -94,15 +94,13 @@ def differences(decisions, seed, scorer):
 
 
 def p_values(difference):
-    """The default test, then the bootstrap of people alone, then the two t-tests."""
-    frozen = replace(
-        difference,
-        draws=difference.draws.mean(keepdims=True),
-        splits=difference.splits.mean(keepdims=True),
-    )
+    """The default test, the plain bootstrap of people and draws, and the two t-tests."""
+    plain = replace(difference, resamples=difference.resamples / np.sqrt(ROLES))
+    if len(plain.draws) == 1:
+        plain = replace(plain, splits=plain.draws[None])
     splits = difference.splits.ravel()
     naive = ttest_1samp(splits, 0).pvalue if splits.std() > 1e-9 else np.nan
-    return interval([difference]).p, interval([frozen]).p, corrected_t(difference), naive
+    return interval([difference]).p, interval([plain]).p, corrected_t(difference), naive
 
 
 def judge(saved, designs=DESIGNS):
@@ -113,7 +111,7 @@ def judge(saved, designs=DESIGNS):
                 found[null, people, budget, folds, draws].append(p_values(difference))
     rows = [[*key, *100 * (np.array(p) < ALPHA).mean(0)] for key, p in found.items()]
     header = ["Null", "People", "Labels", "Folds", "Draws"]
-    header += ["Default", "People only", "Corrected t", "t over splits"]
+    header += ["Default", "Plain bootstrap", "Corrected t", "t over splits"]
     print(f"Percent of {len(saved[0])} cohorts with p < {ALPHA}")
     print(tabulate(sorted(rows, key=lambda row: row[0]), header, "pipe", floatfmt=".1f"))
 

@@ -25,11 +25,16 @@ def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:60].strip("-")
 
 
-def sweeps(charts: Charts) -> Iterator[Table | Figure]:
+def sweeps(charts: Charts) -> Iterator[str | Table | Figure]:
     titled: dict[str, list[tuple[Board, Sweep]]] = {}
     for board in charts.boards:
         for sweep in board.sweeps:
             titled.setdefault(sweep.title, []).append((board, sweep))
+    if titled:
+        yield (
+            "Each swept row is compared with its method's default. None is ranked: choosing among "
+            "them would tune on the test folds."
+        )
     for title, found in titled.items():
         yield from (tables.sweep_table(board, sweep) for board, sweep in found)
         swept = [row.entry.swept for _, sweep in found for row in sweep.rows]
@@ -43,31 +48,30 @@ def _trend(
     charts: Charts, title: str, found: list[tuple[Board, Sweep]], setting: str, values: list[float]
 ) -> Iterator[Figure]:
     """A sweep of one number, as curves."""
-    points: dict[str, dict[str, list]] = {
-        charts.axis: {},
-        "Passing rate (%)": {},
-        "Impurity (%)": {},
-    }
     several = len({row.entry.method for _, sweep in found for row in sweep.rows}) > 1
-    names: dict[str, int] = {}
+    series: dict[str, list[tuple[float, ...]]] = {}
     for board, sweep in found:
         for row in board.scored(sweep.rows):
             name = f"{row.entry.method}, " * several + wording.labels(board)
-            name += " [leaky]" * row.entry.leaky
-            names.setdefault(name, len(names))
-            rates = (row.details and row.details.pseudo_labels) or ()
-            heights = [charts.scale * board.score(row).mean, *(100 * rate for rate in rates)]
-            for lines, y in zip(points.values(), heights, strict=False):
-                if np.isfinite(y):
-                    lines.setdefault(name, []).append((values.index(row.entry.swept[setting]), y))
-    panels = {
-        quantity: [Line(n, *np.transpose(sorted(xy)), names[n]) for n, xy in lines.items()]  # type: ignore[call-arg]
-        for quantity, lines in points.items()
-    }
-    ticks = [f"{value:g}" for value in values]
-    caption = f"{title}: scores at each value of {setting}, evenly spaced."
+            mark = charts.mark(name, board.score(row).interval, row)
+            rates = (row.details and row.details.pseudo_labels) or (np.nan, np.nan)
+            point = values.index(row.entry.swept[setting]), *mark[1:4], *np.multiply(rates, 100)
+            series.setdefault(name + " [leaky]" * row.entry.leaky, []).append(point)
+    scores, pseudo = [], []
+    for name, points in series.items():
+        x, mean, low, high, passing, impurity = np.transpose(sorted(points))
+        scores.append(Line(name, x, mean, len(scores), (low, high)))
+        for kind, y in (("passing rate", passing), ("impurity", impurity)):
+            if (known := np.isfinite(y)).any():
+                named = f"{name}, " * (len(series) > 1) + kind
+                pseudo.append(Line(named, x[known], y[known], len(series) + len(pseudo)))
     yield from charts.figure(
-        f"sweep-{slug(title)}", caption, drawing.trends, panels, ticks, setting
+        f"sweep-{slug(title)}",
+        f"{title}: scores at each value of {setting}, evenly spaced, with {wording.LEVEL} bands.",
+        drawing.trends,
+        {charts.axis: scores, "Pseudo-labels (%)": pseudo},
+        [f"{value:g}" for value in values],
+        setting,
     )
 
 
@@ -133,8 +137,7 @@ def tsne(charts: Charts) -> Iterator[Figure]:
             name=f"tsne-{slug(row.name)}{charts.suffix}",
             caption=f"{wording.subject(board)}. {label(row)} with {wording.labels(board)}: t-SNE "
             f"of one split's {len(details.embedding.y)} test people. The shades hold 50% and 85% "
-            f"of each class's density; classes of under {SMALLEST_GROUP} are left out. The same "
-            "plot with a point per person is in private/figures.",
+            f"of each class's density; classes of under {SMALLEST_GROUP} are left out.",
             draw=embeddings.tsne,
             data=(details.embedding, board.task, True),
             synthetic=board.synthetic,

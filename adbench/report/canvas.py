@@ -25,7 +25,7 @@ COLOURS = (BLUE, VERMILION, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK)
 MARKERS = "osD^vPX"
 
 WIDTH = 7.6  # inches, as are the rest
-LINE = 0.19
+LINE = 0.175
 LETTER = 0.066
 STYLE = {
     "font.size": 8,
@@ -86,13 +86,12 @@ class Canvas:
             axes[-1].locator_params(nbins=5)
         return axes
 
-    def listing(
-        self, panels: Sequence[tuple[str, Sequence[str]]], label: str, across: int = 2
-    ) -> list[Axes]:
+    def listing(self, panels: Sequence[tuple[str, Sequence[str]]], label: str) -> list[Axes]:
         """Axes with a named line for each item, the first on top."""
         longest = max(len(names) for _, names in panels)
         left = margin([name for _, names in panels for name in names])
-        axes = self.panels([title for title, _ in panels], LINE * longest, left, across=across)
+        right = 0.2 if len(panels) > 1 else max(0.2, WIDTH - left - 4)
+        axes = self.panels([title for title, _ in panels], LINE * longest, left, right)
         for ax, (_, names) in zip(axes, panels, strict=True):
             ax.set(yticks=[], ylim=(longest - 0.5, -0.5), xlabel=label)
             ax.spines["left"].set_visible(False)

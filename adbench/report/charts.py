@@ -1,7 +1,7 @@
 """Which figures one dataset and task gets, and what each shows. Budgets become panels."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from adbench.scores.details import Details
 from adbench.scores.inference import Interval
 from adbench.scores.pooling import SMALLEST_GROUP
 from adbench.scores.rows import Row, Score
+from adbench.scores.subgroups import MOST_LEVELS
 
 SHAPES = "Circles are methods and squares are controls."
 
@@ -44,8 +45,8 @@ class Charts:
         return {wording.labels(board): panel(board) for board in self.boards}
 
     def mark(self, name: str, found: Interval, row: Row, filled: bool = True) -> Mark:
-        ends = (self.scale * value for value in (found.mean, found.low, found.high))
-        return Mark(name, *ends, row.entry.role != "method", filled)  # type: ignore[call-arg]
+        mean, low, high = (self.scale * value for value in (found.mean, found.low, found.high))
+        return Mark(name, mean, low, high, row.entry.role != "method", filled)
 
     @property
     def scale(self) -> int:
@@ -112,7 +113,8 @@ class Charts:
             for row, _ in self.leading(board):
                 point = x, self.scale * board.score(row).mean
                 points.setdefault((label(row), self.leaders.index(row.name)), []).append(point)
-        lines = [Line(name, *np.transpose(xy), style) for (name, style), xy in points.items()]  # type: ignore[call-arg]
+        xy = {key: np.transpose(found) for key, found in points.items()}
+        lines = [Line(name, x, y, style) for (name, style), (x, y) in xy.items()]
         ticks = [str(board.budget) for board in boards]
         panels = {self.axis: lines * (len(boards) > 1)}
         caption = "The leading rows at each label budget."
@@ -200,10 +202,7 @@ class Charts:
         }
         caption = (
             f"The best method and the best control by subgroup, with {LEVEL} intervals and the "
-            f"number of people. Groups of under {SMALLEST_GROUP} are pooled, and those that lack "
-            "a class are left out."
+            f"number of people. Groups of under {SMALLEST_GROUP}, and all but the {MOST_LEVELS} "
+            "largest, are pooled. Those that lack a class are left out."
         )
         yield from self.figure("subgroups", caption, drawing.forest, panels, self.axis, False)
-
-    def only(self, board: Board, suffix: str) -> "Charts":
-        return replace(self, boards=[board], suffix=f"-{suffix}{self.suffix}")

@@ -33,9 +33,10 @@ class Mark(NamedTuple):
 
 class Line(NamedTuple):
     name: str
-    x: Sequence[float] | np.ndarray
-    y: Sequence[float] | np.ndarray
+    x: np.ndarray
+    y: np.ndarray
     style: int = 0  # a method keeps its colour and shape from figure to figure
+    band: tuple[np.ndarray, ...] = ()
 
 
 def forest(canvas: Canvas, panels: Mapping[str, Sequence[Mark]], label: str, zero: bool) -> None:
@@ -79,14 +80,18 @@ def trends(
 ) -> None:
     """Lines over evenly spaced ticks. A panel's key labels its vertical axis."""
     right = margin([line.name for lines in panels.values() for line in lines]) + 0.3
-    axes = canvas.panels([""] * len(panels), 2.3, right=right)
+    axes = canvas.panels(
+        [""] * len(panels), 2.3 if len(panels) == 1 else 1.5, right=right, across=1
+    )
     for ax, (quantity, lines) in zip(axes, panels.items(), strict=True):
         for line in lines:
             ax.plot(line.x, line.y, **look(line.style))
+            if line.band:
+                ax.fill_between(line.x, *line.band, fc=look(line.style)["color"], alpha=0.12)
         ax.set_xticks(range(len(ticks)), [short(tick, 12) for tick in ticks])
         ax.set(xlabel=short(label), ylabel=short(quantity), xlim=(-0.2, len(ticks) - 0.8))
         ax.grid(axis="y")
-        name_at_right(ax, [(n, x[-1], y[-1], look(style)["color"]) for n, x, y, style in lines])
+        name_at_right(ax, [(n, x[-1], y[-1], look(s)["color"]) for n, x, y, s, _ in lines])
 
 
 def curves(canvas: Canvas, panels: Mapping[str, Sequence[Line]], x: str, y: str) -> None:

@@ -57,7 +57,7 @@ def _plane(vectors: bytes, n: int) -> np.ndarray:
 def _density(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A wide Gaussian blur, and the heights that enclose each of `SHARES`."""
     grid = np.linspace(-1.5, 1.5, 70)
-    x, y = np.exp(-0.5 * np.square((points.T[:, :, None] - grid) / 0.17))
+    x, y = np.exp(-0.5 * np.square((points.T[:, :, None] - grid) / 0.2))
     density = y.T @ x
     heights = np.sort(density.ravel())[::-1]
     levels = heights[np.searchsorted(heights.cumsum() / heights.sum(), SHARES)]

@@ -8,7 +8,7 @@ from adbench.report import wording
 from adbench.report.document import Cell, Command, Section, Table
 from adbench.report.wording import LEVEL, counted, listed
 from adbench.results import DatasetRecord, Entry
-from adbench.scores.inference import ALPHA
+from adbench.scores.inference import ALPHA, ROLES
 from adbench.scores.pooling import RESAMPLES
 from adbench.scores.results import Results
 from adbench.scores.scoring import PLAIN_RESAMPLES
@@ -150,17 +150,27 @@ def _statistics(results: Results, holm: int, nadeau: int) -> Iterator[str]:
         "Each label draw was scored on its pooled test predictions, counting each person's first "
         f"sample, and the draws were averaged. Methods were ranked by {wording.noun(metric)}."
     )
-    yield (
-        f"Standard errors combine {RESAMPLES if metric.weighted else PLAIN_RESAMPLES:,} bootstrap "
-        "resamples of people within class, shared by all methods, with the variance between label "
-        f"draws (between folds, where there is one draw); {LEVEL} intervals and two-sided paired "
-        "tests use Student's distribution."
-    )
+    scores = [board.score(row) for board in results.boards for row in board.scored(board.rows)]
+    kinds = dict.fromkeys(_variance(*score.cohorts[0].splits.shape) for score in scores)
+    if kinds:
+        yield (
+            f"People were resampled {RESAMPLES if metric.weighted else PLAIN_RESAMPLES:,} times "
+            "within class, with the same resamples for every method. The variance of a score, or "
+            f"of a paired difference, was taken as {'; or '.join(kinds)}. The {LEVEL} intervals "
+            "and two-sided tests use Student's distribution."
+        )
     yield (
         f"Holm's correction [{holm}] at {ALPHA:g} covered all pairs in a table and, separately, "
         "the comparisons with labels-only twins and those of each sweep. The corrected resampled "
         f"t-test [{nadeau}] is given as a second opinion."
     )
+
+
+def _variance(folds: int, draws: int) -> str:
+    if draws == 1 and folds > 1:
+        return "the bootstrap variance plus, with one draw, that of the mean over folds"
+    doubled = f"{ROLES} times the bootstrap variance (since the bootstrap does not refit)"
+    return doubled + " plus that of the mean over label draws" * (draws > 1)
 
 
 def _settings(settings: dict[str, Any]) -> str:

@@ -94,6 +94,7 @@ def sweep_table(board: Board, sweep: Sweep) -> Table:
         for row in sweep.rows + sweep.defaults
         if row.details and row.details.pseudo_labels
     }
+    rates = rates if rates.keys() - sweep.defaults else {}
 
     def cells(row: Row) -> list[Cell]:
         test = _test(tests[row], board) if row in tests else [Cell("")] * len(DIFFERENCE)
@@ -107,11 +108,7 @@ def sweep_table(board: Board, sweep: Sweep) -> Table:
         ]
 
     header = ["Method", "Settings", board.metric.label, *DIFFERENCE * bool(tests)]
-    notes = ["Swept rows are never ranked: choosing among them would tune on the test folds."]
-    if tests:
-        notes.append(f"Each is compared with its default. {_tests_note(board, len(tests))}")
-    if rates:
-        notes.append(PSEUDO_LABELS)
+    notes = [_tests_note(board, len(tests))] * bool(tests) + [PSEUDO_LABELS] * bool(rates)
     return Table(
         caption=f"{wording.title(board)}: {sweep.title}",
         header=header + ["Passing rate", "Impurity"] * bool(rates),
@@ -219,11 +216,9 @@ def _procedure(board: Board, rows: Sequence[Row], metrics: Mapping[str, Metric],
 
 
 def _tests_note(board: Board, size: int) -> str:
-    return (
-        f"Differences in {wording.noun(board.metric)}{wording.unit(board.metric, ', in points')}. "
-        f"Both p-values carry Holm's correction for {wording.counted(size, 'comparison')}; the "
-        "intervals do not. The corrected t-test is a second opinion and decides nothing."
-    )
+    text = f"Differences in {wording.noun(board.metric)}{wording.unit(board.metric, ', in points')}"
+    holm = f"; p-values, but not intervals, carry Holm's correction for {size} comparisons"
+    return f"{text}{holm * (size > 1)}."
 
 
 def _test(c: Comparison, board: Board) -> list[Cell]:

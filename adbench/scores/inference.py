@@ -7,6 +7,8 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 ALPHA = 0.05
+# People are trained on as well as tested, and a bootstrap that does not refit sees only the latter.
+ROLES = 2
 ENOUGH_DRAWS = 10  # with fewer, each fold's draws count apart, for a steadier variance
 
 
@@ -37,19 +39,20 @@ class Estimate:
         return float(variances.mean()) if len(variances) else np.nan
 
     def variances(self) -> list[tuple[float, float]]:
-        """The mean's variance from the people and from the fits, with degrees of freedom."""
-        resamples = _finite(self.resamples)
+        """The parts of the mean's variance, each with its degrees of freedom."""
+        resamples, splits = _finite(self.resamples), _finite(self.splits)
         if min(len(resamples), self.n_people) < 2:
             return [(np.nan, 1)]
-        people = float(resamples.var(ddof=1)), min(self.n_people, len(resamples)) - 1
+        tested, freedom = float(resamples.var(ddof=1)), min(self.n_people, len(resamples)) - 1
         n_folds, n_draws = self.splits.shape
-        if 1 < n_draws < ENOUGH_DRAWS and np.isfinite(self.splits).all():
-            return [people, (self.draw_variance / self.splits.size, n_folds * (n_draws - 1))]
-        # With one draw, only the folds show how much a fit's luck matters.
-        repeats = self.draws if n_draws > 1 else _finite(self.splits)
-        if len(repeats) < 2:
+        if n_draws == 1 and len(splits) > 1:  # only the folds show how much training matters
+            return [(tested, freedom), _of_mean(splits)]
+        people = ROLES * tested, freedom
+        if n_draws == 1:
             return [people]
-        return [people, (float(repeats.var(ddof=1)) / len(repeats), len(repeats) - 1)]
+        if n_draws < ENOUGH_DRAWS and len(splits) == self.splits.size:
+            return [people, (self.draw_variance / len(splits), n_folds * (n_draws - 1))]
+        return [people, _of_mean(self.draws)]
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,10 @@ def _student(mean: float, error: float, freedom: float) -> Interval:
     # The floor keeps rounding noise between equal scores from counting as a difference.
     p = 2 * stdtr(freedom, -abs(mean) / np.maximum(error, 1e-9))
     return Interval(mean, mean - half, mean + half, float(p))
+
+
+def _of_mean(values: np.ndarray) -> tuple[float, float]:
+    return float(values.var(ddof=1)) / len(values), len(values) - 1
 
 
 def _finite(values: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from adbench.scores.scoring import Scorer
 
 MOST_LEVELS = 8
 QUANTITIES = ("age", "education")  # cut into thirds; any other covariate names categories
-REST = "other or unknown"
+REST = "others"
 
 
 def subgroup_scores(pooled: Pooled, scorer: Scorer) -> dict[str, Score]:
