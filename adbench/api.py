@@ -77,7 +77,7 @@ def plan(
     test = None if test_data is None else replace(source, data=source_of(test_data).data)
     if suite is None and data is None and dataset is None:
         raise InputError("Give --suite NAME, --data PATH or both. `adbench list` shows the suites.")
-    if suite is None and kind_of(registry, source, dataset) == "volume":
+    if suite is None and not methods and kind_of(registry, source, dataset) == "volume":
         raise InputError("These are scans, so name a suite for scans. `adbench list` shows them.")
 
     typed = {

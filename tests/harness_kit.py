@@ -1,7 +1,9 @@
 """Small cohorts, and short ways to run the harness on them."""
 
+import shutil
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -38,9 +40,19 @@ def fits(out, method=None):
     return next(store.fits(e) for e in store.index.entries if method in (None, e.method))
 
 
+def allowed(*words):
+    """Whether this machine has the program, and lets it do that."""
+    return (
+        bool(shutil.which(words[0])) and not subprocess.run(words, capture_output=True).returncode
+    )
+
+
 def command(*words):
     return [sys.executable, "-m", "adbench", *map(str, words)]
 
 
-def call(*words, **options):
-    return subprocess.run(command(*words), capture_output=True, text=True, timeout=300, **options)
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)

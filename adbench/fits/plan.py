@@ -95,6 +95,8 @@ class Plan:
 
     def _suited_budgets(self, tasks: Sequence[tuple[int, ...]]) -> list[Budget]:
         people = min(map(self.splitter.smallest_training_fold, tasks))
+        if self.loaded.dataset.kind == "volume":
+            return ["all"]
         return list(next((pair for pair in USUAL_BUDGETS if 2 * pair[1] <= people), ["all"]))  # type: ignore[arg-type]
 
     def _entry(self, contestant: Contestant, task: tuple[int, ...], budget: Budget) -> Entry:
