@@ -55,8 +55,8 @@ class AdcnnNetwork(Network):
 
     def maps(self, scans: Tensor) -> Tensor:
         parts, gains = layers.signed_parts(scans, self.conv1)
-        each = layers.convolve_parts(layers.max_pool(parts, 3), gains, self.conv2)
-        maps = torch.cat([layers.normalise_pooled(one, layers.max_pool(one, 3)) for one in each])
+        runs = layers.convolve_parts(layers.max_pool(parts, 3), gains, self.conv2)
+        maps = torch.cat([layers.normalise_pooled(run, layers.max_pool(run, 3)) for run in runs])
         maps = layers.convolve(maps, self.conv3)
         maps = layers.normalise_pooled(maps, layers.max_pool(maps, 5))
         maps = layers.convolve(maps, self.conv4)
@@ -105,7 +105,7 @@ def build(train: adbench.Train, settings: Adcnn, weights: Arrays | None = None) 
     ages = np.asarray(train.x.covariates["age"] if settings.age else [], float)
     known = ages[~np.isnan(ages)]
     typical = float(known.mean()) if len(known) else 0.0
-    with seeded("cpu", train.seed):
+    with seeded(train.device, train.seed):
         network = AdcnnNetwork(train.x.grid, train.n_classes, settings, typical)
     if weights:
         network.load_state_dict(tensors_of(weights))

@@ -25,6 +25,10 @@ class SliceCnn(nn.Module):
         self.convs = nn.ModuleList(nn.Conv2d(*size, 3, padding=1) for size in sizes)
         self.dense = nn.Linear(widths[-1] * 4 * 4, FEATURES)
         self.head = nn.Sequential(nn.Dropout(0.5), nn.Linear(FEATURES, n_classes))
+        # He's scale: with no normalisation, torch's default lets the signal fade layer by layer.
+        for layer in (*self.convs, self.dense):
+            nn.init.kaiming_normal_(layer.get_parameter("weight"), nonlinearity="relu")
+            nn.init.zeros_(layer.get_parameter("bias"))
 
     def features(self, slices: Tensor) -> Tensor:
         """From (scan, slice, height, width) to (scan, slice, feature)."""
@@ -78,19 +82,30 @@ class View(nn.Module):
 class Views(Network):
     """From the groups' features to logits as (scan, class, view)."""
 
+    centre: Tensor
+    spread: Tensor
+
     def __init__(self, groups: list[list[slice]], n_classes: int) -> None:
         super().__init__()
         self.lengths = [len(runs) for runs in groups]
         self.views = nn.ModuleList(View(length, n_classes) for length in self.lengths)
+        self.register_buffer("centre", torch.zeros(sum(self.lengths), FEATURES))
+        self.register_buffer("spread", torch.ones(sum(self.lengths), 1))
+
+    def standardise_to(self, features: Tensor) -> None:
+        """Scans' features share far more than they differ, and the GRUs need the differences."""
+        self.centre = features.mean(0)
+        self.spread = features.var(0, correction=0).mean(1, keepdim=True).sqrt().clamp_min(1e-6)
 
     def forward(self, features: Tensor) -> Tensor:
+        features = (features - self.centre) / self.spread
         each = zip(self.views, features.split(self.lengths, 1), strict=True)
         return torch.stack([view(groups) for view, groups in each], -1)
 
 
 def build(train: adbench.Train, settings: CnnBgru) -> tuple[Trainer, Trainer]:
     groups = settings.groups(train.x.grid)
-    with seeded("cpu", train.seed):
+    with seeded(train.device, train.seed):
         cnns = SliceCnns(groups, settings.filters, train.n_classes)
         views = Views(groups, train.n_classes)
     recurrent = replace(settings, epochs=settings.gru_epochs, mixed_precision=False)
@@ -109,7 +124,9 @@ def learn_views(train: adbench.Train, checkpoint: adbench.Checkpoint, settings: 
         held = part.validation and encoded(part.validation)
         return replace(part, x=cnns.apply(part.x, "features").numpy(), validation=held)
 
-    return views.fit(encoded(train), checkpoint)
+    train = encoded(train)
+    views.network.standardise_to(torch.tensor(train.x))
+    return views.fit(train, checkpoint)
 
 
 def _with_slices(train: adbench.Train, settings: CnnBgru) -> tuple[Trainer, Trainer]:

@@ -91,8 +91,8 @@ class Cnn3d(Network):
             maps = maps.relu().contiguous(memory_format=torch.channels_last_3d)
             return self.blocks(maps.movedim(1, -1)).flatten(1)
         first, *others = self.blocks
-        each = layers.convolve_parts(*layers.signed_parts(scans, self.pointwise), first.conv)
-        maps = torch.cat([first.activate(scan) for scan in each])
+        runs = layers.convolve_parts(*layers.signed_parts(scans, self.pointwise), first.conv)
+        maps = torch.cat([first.activate(run) for run in runs])
         for block in others:
             maps = block(maps)
         return maps.flatten(1)
@@ -104,7 +104,7 @@ class Cnn3d(Network):
 
 
 def build(train: adbench.Train, settings: Cnn, weights: Arrays | None = None) -> Trainer:
-    with seeded("cpu", train.seed):
+    with seeded(train.device, train.seed):
         network = Cnn3d(train.n_classes, settings)
     if weights:
         network.load_state_dict(tensors_of(weights))

@@ -1,6 +1,5 @@
 """Quick equivalents of stock layers. Maps hold their channels last: (scan, x, y, z, channel)."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -34,8 +33,8 @@ def signed_parts(scans: Tensor, pointwise: nn.Conv3d) -> tuple[Tensor, Tensor]:
     return torch.stack([z, -z], -1).relu_(), torch.stack([k, -k], -1).relu()
 
 
-def convolve_parts(parts: Tensor, gains: Tensor, conv: nn.Conv3d) -> Iterator[Tensor]:
-    """`conv` of the channels that `signed_parts` stands for, a scan at a time.
+def convolve_parts(parts: Tensor, gains: Tensor, conv: nn.Conv3d) -> list[Tensor]:
+    """`conv` of the channels that `signed_parts` stands for, in runs of scans.
 
     The gains fold into the kernel, leaving two input channels. Libraries are slow on so few, so
     the kernel's planes become further channels of a two-dimensional convolution.
@@ -45,8 +44,11 @@ def convolve_parts(parts: Tensor, gains: Tensor, conv: nn.Conv3d) -> Iterator[Te
     parts = F.pad(parts, (0, 0, 0, 0, 0, 0, padding, padding))
     length = parts.shape[1] - dilation * (depth - 1)
     planes = torch.cat([parts.narrow(1, dilation * x, length) for x in range(depth)], -1)
-    for scan, kernel in zip(planes, kernels, strict=True):
-        yield F.conv2d(scan.movedim(-1, 1), kernel, None, 1, padding, dilation).movedim(1, -1)[None]
+    each = [
+        F.conv2d(scan.movedim(-1, 1), kernel, None, 1, padding, dilation).movedim(1, -1)[None]
+        for scan, kernel in zip(planes, kernels, strict=True)
+    ]
+    return each if parts.is_cpu else [torch.cat(each)]  # a CPU saves the copy, a GPU the launches
 
 
 def moments(maps: Tensor) -> tuple[Tensor, Tensor]:
@@ -75,8 +77,10 @@ class _Moments(torch.autograd.Function):
         mean = maps.mean(SPACE, keepdim=True, dtype=dtype)
         ctx.save_for_backward(maps, mean)
         ctx.voxels = maps.shape[1:4].numel()
-        # On a CPU, slabs of about a megabyte keep the squares in its cache.
-        slabs = maps.chunk(1 if maps.is_cuda else 1 + maps.nbytes // 2**20, 1)
+        if not maps.is_cpu:  # one kernel, and no float32 copy of the maps
+            length = torch.linalg.vector_norm(maps, dim=SPACE, keepdim=True, dtype=dtype)
+            return mean, (length.square() / ctx.voxels - mean.square()).clamp_min(0)
+        slabs = maps.chunk(1 + maps.nbytes // 2**20, 1)  # whose squares stay in the cache
         squares = sum((slab - mean).square_().sum(SPACE, keepdim=True) for slab in slabs)
         return mean, squares / ctx.voxels
 
