@@ -36,7 +36,10 @@ def characteristics(cohort: Cohort) -> pd.DataFrame:
 def feature_means(cohort: Cohort, features: Iterable[str]) -> pd.DataFrame:
     """The mean (SD) of these features, over samples."""
     table = _features(cohort)[list(features)]
-    return _by_class(cohort, lambda chosen: {n: _mean_sd(table[n][chosen]) for n in table.columns})
+    places = {name: 1 if sd >= 2 else 2 if sd >= 0.05 else 4 for name, sd in table.std().items()}
+    return _by_class(
+        cohort, lambda chosen: {str(n): _mean_sd(table[n][chosen], places[n]) for n in places}
+    )
 
 
 def missing_values(cohort: Cohort) -> pd.DataFrame:
@@ -62,11 +65,10 @@ def _by_class(cohort: Cohort, summary: Callable[[np.ndarray], dict[str, str]]) -
     return pd.concat(columns, axis=1)
 
 
-def _mean_sd(values: pd.Series) -> str:
+def _mean_sd(values: pd.Series, places: int = 1) -> str:
     """One value alone is a person's, so it is not shown."""
     if values.count() < 2:
         return "–"
-    places = 1 if values.std() >= 1 else 2 if values.std() >= 0.05 or not values.std() else 4
     return f"{values.mean():.{places}f} ({values.std():.{places}f})"
 
 

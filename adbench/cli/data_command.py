@@ -76,7 +76,9 @@ def _show(name: str, cohort: "Cohort", shown: int | None) -> None:
 
     size, kind = len(cohort.y), "synthetic " if cohort.synthetic else ""
     if cohort.features:
-        inputs = f"{size:,} samples, {len(cohort.features):,} features"
+        inputs = (
+            f"{size:,} samples, {len(cohort.features):,} feature{'s' * (len(cohort.features) > 1)}"
+        )
     else:
         inputs = f"{size:,} scans of {'×'.join(map(str, cohort.x.shape[1:]))} voxels"
     print(f"{name}: {len(set(cohort.people)):,} {kind}people, {inputs}")

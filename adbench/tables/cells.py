@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Cells = pa.Array | pa.ChunkedArray
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 MISSING = (
     *("", ".", "..", "?", "--", "---", "–", "—", "\\n", "na", "n/a", "n.a.", "<na>", "nan", "nat"),
@@ -23,8 +25,8 @@ MISSING_AMONG_NUMBERS = {"none", "-", "nd", "n.d.", "n/d", "unk", "not done", "n
 OTHER = {".": ",", ",": "."}
 NUMBER = {
     mark: re.compile(
-        rf"[-+]?(?=[{mark}]?\d)([1-9]\d{{0,2}}([{other} '’]\d{{3}})+|\d*)([{mark}]\d*)?(e[-+]?\d+)?",
-        re.IGNORECASE,
+        rf"[-+]?(?=[{mark}]?\d)([1-9]\d{{0,2}}([{other} '’]\d{{3}})+|\d*)"
+        rf"([{mark}]\d*)?([eE][-+]?\d+)?"
     )
     for mark, other in OTHER.items()
 }
@@ -34,10 +36,20 @@ TELLING = {
 }
 UNIT = re.compile(r"(?<=\d)( ?%| [^\W\d]\D*)$")
 
+CHARACTERS = {
+    **dict.fromkeys([*range(9), *range(14, 32), 0x200B, 0xFEFF]),  # invisible
+    **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},  # full-width
+    ord("−"): ord("-"),
+}
+_SIMPLE = re.compile(r"[-\w.,/]*", re.ASCII).fullmatch
+_WHOLE = re.compile(r"(-?\d+)[.,]0+").fullmatch
+
 
 def plain(text: object) -> str:
     """Text without stray spaces, quotes or the apostrophe that guards against a formula."""
-    words = " ".join(re.sub("[\ufeff\u200b]", "", str(text)).split())
+    if _SIMPLE(text := str(text)):
+        return text
+    words = " ".join(normalize("NFC", text).translate(CHARACTERS).split())
     return re.sub(r"""^"(.*)"$|^="(.*)"$|^'(?=[-+=@])""", r"\1\2", words)
 
 
@@ -51,11 +63,11 @@ def decimal_mark(columns: Iterable[Cells]) -> str | None:
 
 def typed(cells: Cells, mark: str | None) -> np.ndarray | pd.Series:
     """A column as numbers if it holds nothing else, and otherwise as words."""
-    if (values := _cast(cells, mark)) is not None:
+    if (values := cast(cells, mark)) is not None:
         return values
     trimmed = pc.utf8_trim_whitespace(cells)
     gaps = pc.is_in(pc.utf8_lower(trimmed), pa.array([*MISSING, *MISSING_AMONG_NUMBERS]))
-    if (values := _cast(pc.if_else(gaps, None, trimmed), mark)) is not None:
+    if (values := cast(pc.if_else(gaps, None, trimmed), mark)) is not None:
         return values
     text = words(cells.to_pandas())
     parsed, strays = numbers(text, mark)
@@ -65,8 +77,8 @@ def typed(cells: Cells, mark: str | None) -> np.ndarray | pd.Series:
 def words(column: pd.Series) -> pd.Series:
     """Any column as plain text, with NaN for missing. Whole numbers lose their `.0`."""
     codes, values = pd.factorize(column)
-    text = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain(value)) for value in values.tolist()]
-    gaps = MISSING if "+" in text else (*MISSING, "-")
+    text = [whole[1] if (whole := _WHOLE(word)) else word for word in map(plain, values.tolist())]
+    gaps = {*MISSING} if "+" in text else {*MISSING, "-"}
     kept = [np.nan if word.casefold() in gaps else word for word in text]
     return pd.Series(np.array([*kept, np.nan], object)[codes], column.index, object, column.name)
 
@@ -74,7 +86,7 @@ def words(column: pd.Series) -> pd.Series:
 def numbers(text: pd.Series, mark: str | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The numbers in a column of words, and which of its cells hold something else."""
     codes, distinct = pd.factorize(text.mask(text.str.casefold().isin(MISSING_AMONG_NUMBERS)))
-    values = [value.replace("−", "-") for value in distinct.tolist()]
+    values = distinct.tolist()
     if len({unit[0].strip() for value in values if (unit := UNIT.search(value))}) == 1:
         bare = [UNIT.sub("", value) for value in values]
         values = bare if all(map(str.__ne__, bare, values)) else values
@@ -100,8 +112,8 @@ def _number(text: str, mark: str | None) -> float:
     return agreed.pop() if len(agreed) == 1 else readings.get(mark or "", np.nan)
 
 
-def _cast(cells: Cells, mark: str | None) -> np.ndarray | None:
-    """The quick way, for a column of plain numbers."""
+def cast(cells: Cells, mark: str | None) -> np.ndarray | None:
+    """The quick way to read a column of plain numbers. None for any other."""
     if mark != "." and pc.any(pc.match_substring(cells, ".")).as_py():
         return None
     if mark == ",":

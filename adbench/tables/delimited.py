@@ -3,7 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from io import BytesIO, TextIOWrapper
 from itertools import islice
 
@@ -14,41 +15,91 @@ import pyarrow.csv
 from charset_normalizer import from_bytes
 
 from adbench.errors import InputError
-from adbench.tables.cells import plain
-from adbench.tables.layout import HEAD, assemble, header_row, is_remark
+from adbench.tables.cells import MISSING, MISSING_AMONG_NUMBERS, cast, decimal_mark, plain
+from adbench.tables.layout import (
+    HEAD,
+    NoTable,
+    assemble,
+    check_size,
+    header_row,
+    is_remark,
+    verbatim,
+)
 from adbench.tables.names import key
 
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "cp1252"]
+GAPS = sorted(
+    {
+        case(gap)
+        for gap in {*MISSING, *MISSING_AMONG_NUMBERS}
+        for case in (str, str.upper, str.title)
+    }
+)
 
 
 def read_delimited(data: bytes, text: Collection[str], only: Collection[str]) -> pd.DataFrame:
     """The table in a text file. `only` holds the keys of the columns to read, if not all."""
-    decoded = from_bytes(data, threshold=1, cp_isolation=ENCODINGS).best()
-    if decoded is None or b"\0" in (data := decoded.output())[:4096]:
-        raise InputError("It is not a table. Save it as CSV (UTF-8), Excel or Parquet.")
-    lines = list(islice(TextIOWrapper(BytesIO(data), "utf-8-sig", newline=""), HEAD))
+    data = _utf8(data)
+    lines = list(islice(TextIOWrapper(BytesIO(data), "utf-8", newline=""), HEAD))
     delimiter = _delimiter(lines)
     reader = csv.reader(lines, delimiter=delimiter)
     rows, ends = zip(*[(row, reader.line_num) for row in reader] or [([], 0)], strict=True)
     top = header_row(rows)
     header = _header(rows[top], rows[top + 1 :], delimiter, "".join(lines[ends[top] :]))
-    wanted = [place for place, name in enumerate(header) if not only or key(name) in only]
-    if not wanted:
+    titles = {p: plain(name) for p, name in enumerate(header) if not only or key(name) in only}
+    if not titles:
         return pd.DataFrame()
     body = memoryview(data)[len("".join(lines[: ends[top]]).encode()) :]
-    body = body[3:] if data.startswith(b"\xef\xbb\xbf") else body
-    cells, numbers = _body(body, delimiter, len(header), wanted, first=top + 2)
+    if not body:
+        raise NoTable
+    check_size(cells=len(titles) * data.count(b"\n"))
+
+    mark, numeric = _preview([r for r in rows[top + 1 :] if len(r) == len(header)], titles, text)
+    for floats in (numeric, set()):  # if a later cell is no plain number, read them all as text
+        types = {str(p): pa.float64() if p in floats else pa.string() for p in titles}
+        with suppress(pa.ArrowInvalid):
+            cells, numbers = _body(body, delimiter, len(header), types, mark, first=top + 2)
+            break
+    else:
+        raise InputError("A quotation mark is never closed.")
+    columns = []
     for column in cells.columns:
-        _check_quotes(column, numbers, delimiter, len(header))
-    return assemble([header[place] for place in wanted], cells.columns, numbers, text)
+        if column.type == pa.string():
+            _check_quotes(column, numbers, delimiter, len(header))
+        columns.append(column if column.type == pa.string() else column.to_numpy())
+    return assemble(list(titles.values()), columns, numbers, text, mark)
+
+
+def _utf8(data: bytes) -> bytes:
+    if not data.isascii() or b"\0" in data[:4]:
+        decoded = from_bytes(data, threshold=1, cp_isolation=ENCODINGS).best()
+        data = decoded.output().removeprefix("\ufeff".encode()) if decoded else bytes(9)
+    if data.count(0, 0, 1000) > 3:
+        raise InputError("It is not a table. Save it as CSV (UTF-8), Excel or Parquet.")
+    return data
+
+
+def _preview(
+    rows: Sequence[list[str]], titles: dict[int, str], text: Collection[str]
+) -> tuple[str | None, set[int]]:
+    """From the first rows: the decimal mark, and the columns that seem to be plain numbers."""
+    words, gaps = verbatim(list(titles.values()), text), set(GAPS)
+    heads = {
+        place: pa.array([row[place].strip() for row in rows if row[place] not in gaps], pa.string())
+        for place, title in titles.items()
+        if title not in words
+    }
+    mark = decimal_mark(heads.values())
+    return mark, {p for p, head in heads.items() if len(head) and cast(head, mark) is not None}
 
 
 def _delimiter(lines: list[str]) -> str:
     """The one that gives most lines the same number of cells; a comma loses a tie."""
+    unquoted = re.sub(r'"[^"]*"', "", "".join(lines)).splitlines()
 
     def regularity(delimiter: str) -> int:
-        widths = Counter(len(row) for row in csv.reader(lines, delimiter=delimiter))
-        return max((count for width, count in widths.items() if width > 1), default=0)
+        counts = Counter(line.count(delimiter) for line in unquoted if delimiter in line)
+        return max(counts.values(), default=0)
 
     best = max("\t;|,", key=regularity)
     if not regularity(best) and regularity(" ") > max(len(lines) / 2, 1):
@@ -72,45 +123,55 @@ def _header(
 
 
 def _body(
-    body: memoryview, delimiter: str, width: int, wanted: list[int], first: int
+    body: memoryview,
+    delimiter: str,
+    width: int,
+    types: dict[str, pa.DataType],
+    mark: str | None,
+    first: int,
 ) -> tuple[pa.Table, np.ndarray]:
-    """The wanted columns as text, and each row's number."""
+    """The columns in `types`, which are named by their places, and each row's number."""
     skipped: list[int] = []
-    faults: list[str] = []
+    ragged: list[pa.csv.InvalidRow] = []
 
-    def ragged(row: pa.csv.InvalidRow) -> str:
-        if row.text.startswith("#") or is_remark(row.text[:10_000].split(delimiter)):
+    def judge(row: pa.csv.InvalidRow) -> str:
+        if row.text.startswith("#") or is_remark(row.text.split(delimiter)):
             skipped.append(row.number - 1)
             return "skip"
-        faults.append(
-            f"Row {first + row.number - 1} has {row.actual_columns} cells, but the header has "
-            f"{width}. Look there for a lost or extra {delimiter!r} or quotation mark."
-        )
+        ragged.append(row)
         return "error"
 
-    if not body:
-        raise InputError("There are no rows of data under the header.")
     names = [str(place) for place in range(width)]
+    all_text = pa.float64() not in types.values()
     try:
         cells = pa.csv.read_csv(
             pa.BufferReader(pa.py_buffer(body)),
-            pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+            # One thread, or a ragged row has no number.
+            pa.csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=max(1 << 22, width << 9)
+            ),
             pa.csv.ParseOptions(
                 delimiter=delimiter,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
-                invalid_row_handler=ragged,
+                invalid_row_handler=judge,
             ),
             pa.csv.ConvertOptions(
                 check_utf8=False,
-                column_types=dict.fromkeys(names, pa.string()),
-                include_columns=[names[place] for place in wanted],
-                null_values=["", "NA"],
-                strings_can_be_null=True,
+                column_types=types,
+                include_columns=list(types),
+                decimal_point=mark or ("," if delimiter == ";" else "."),
+                null_values=["", "NA"] if all_text else GAPS,
+                strings_can_be_null=all_text,
             ),
         )
     except pa.ArrowInvalid:
-        raise InputError(faults[0] if faults else "A quotation mark is never closed.") from None
+        if not ragged:
+            raise
+        raise InputError(
+            f"Row {first + ragged[0].number - 1} has {ragged[0].actual_columns} cells, but the "
+            f"header has {width}. Look there for a lost or extra {delimiter!r} or quotation mark."
+        ) from None
     return cells, first + np.delete(np.arange(len(cells) + len(skipped)), skipped)
 
 

@@ -31,10 +31,10 @@ def measured(column: pd.Series) -> pd.Series:
     if column.dtype != float:
         values, strays = numbers(column)
         is_value = ~np.isnan(values)
-        leading = column[strays].str.match(r"[<>≤≥~]? ?[-+]?\d[\d.,]*( ?[^\W\d]|%|$)").sum()
+        leading = column[strays].str.match(r"\W{0,2}\d").sum()
         if strays.any() and (
             is_value.sum() >= strays.sum()
-            or column[is_value].nunique() > max(column[strays].nunique(), 2)
+            or column[is_value].nunique() > np.clip(column[strays].nunique(), 2, 4)
             or (leading > strays.sum() / 2 and column.nunique() > MAX_CATEGORIES / 3)
             or all(map(is_number, column[strays].unique()))
         ):

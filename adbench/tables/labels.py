@@ -28,12 +28,13 @@ ABSENT_PRESENT = (("0", "1"), ("no", "yes"), ("false", "true"), ("negative", "po
 
 
 def diagnoses(
-    values: Iterable[object], classes: Sequence[str] = ()
+    values: Iterable[object], classes: Sequence[str] = (), *, partial: bool = False
 ) -> tuple[np.ndarray, tuple[str, ...], bool]:
     """Each value's class index (-1 for no diagnosis), the classes, and whether they are ordered.
 
     Common spellings become NC, MCI and AD. `classes` gives the names and their order instead;
-    diagnoses that are not among them follow them, as further classes.
+    diagnoses that are not among them follow them, as further classes. A class that
+    then has no row is taken for a slip, unless the values may be `partial`.
     """
     text = words(pd.Series(list(values), dtype=object))
     spellings: dict[str, str] = {}
@@ -47,7 +48,11 @@ def diagnoses(
             f"The diagnosis column has {len(rest):,} different values, and the limit is "
             f"{MAX_CLASSES} classes. Check --label, or choose some with --classes."
         )
-    if rest and (absent := [name for name in classes if name not in named.values()]):
+    if (
+        rest
+        and not partial
+        and (absent := [name for name in classes if name not in named.values()])
+    ):
         raise unknown("class", absent[0], found.values())
     order = (*classes, *rest)
     codes, distinct = pd.factorize(text)
@@ -64,7 +69,7 @@ def stage(value: str, subtypes: bool = True) -> str | None:
 
 
 def _folded(value: str) -> str:
-    return re.sub(r"(?<=\w)[-_ ](?=[^\W\d])", "", value.casefold())
+    return re.sub(r"(?<=\w)[-_ ](?=[^\W\d])", "", value.casefold().removesuffix("."))
 
 
 def _diagnosed(spellings: dict[str, str], classes: Sequence[str]) -> dict[str, str]:
@@ -89,8 +94,7 @@ def _as_stages(found: dict[str, str]) -> dict[str, str]:
 
 
 def _as_asked(found: dict[str, str], classes: Sequence[str]) -> dict[str, str]:
-    exact = {_folded(name): name for name in words(pd.Series(classes)).fillna("")}
-    exact = dict(zip(exact, classes, strict=False))
+    exact = dict(zip(map(_folded, words(pd.Series(classes)).fillna("")), classes, strict=True))
     stages = {stage(name, subtypes=False): name for name in classes}
     if len(exact) < len(classes):
         raise InputError("--classes names one class twice.")

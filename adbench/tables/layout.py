@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,18 +17,36 @@ HEAD = 60  # rows searched for the header
 ROW = "row"  # the name of a tidy table's index, which holds row numbers as a spreadsheet shows them
 NO_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__")
 SUMMARY = re.compile(
-    r"((grand|sub|overall) ?)?(totale?s?|sum(me|a)?|means?|average|avg|median|sd|std|gesamt)\W*",
+    r"(\w+ |sub)?totale?s?\b.*|(sum(me|a)?|means?|average|avg|median|sd|std|gesamt)\W*",
     re.IGNORECASE,
 )
 
-Column = np.ndarray | pd.Series | Cells
+MAX_BYTES = 4 << 30  # once unpacked
+MAX_CELLS = 500_000_000
+
+Column: TypeAlias = np.ndarray | pd.Series | Cells
+
+
+class NoTable(InputError):
+    """A file or sheet is empty, or holds only a few words."""
+
+    def __init__(self, message: str = "It is empty, or has no rows under its header.") -> None:
+        super().__init__(message)
+
+
+def check_size(size: int = 0, cells: int = 0) -> None:
+    if size > MAX_BYTES or cells > MAX_CELLS:
+        raise InputError(
+            f"It is past the limit of {MAX_BYTES >> 30} GiB, unpacked, or {MAX_CELLS:,} cells. "
+            "Save only the rows and columns that you need."
+        )
 
 
 def header_row(rows: Sequence[Sequence[str]]) -> int:
     """The first well-filled row that has no fuller row of words soon after it."""
     filled = [[cell for cell in map(plain, row) if cell] for row in rows[:HEAD]]
     if not any(filled):
-        raise InputError("It is empty.")
+        raise NoTable
     widths = sorted(len(cells) for cells in filled if cells)
     usual = widths[len(widths) * 3 // 4]
     return next(
@@ -42,8 +62,8 @@ def header_row(rows: Sequence[Sequence[str]]) -> int:
 
 def is_remark(cells: Iterable[object]) -> bool:
     """Whether a row is blank, or holds just a comment or a footnote."""
-    filled = [text for cell in cells if pd.notna(cell) and (text := plain(cell))]
-    return len(filled) < 2 and all(re.search(r"^[#*\x1a]|: |( \S+){2}", text) for text in filled)
+    filled = list(islice((text for cell in cells if pd.notna(cell) and (text := plain(cell))), 2))
+    return len(filled) < 2 and all(re.search(r"^[#*`]|: |( \S+){2}", text) for text in filled)
 
 
 def tidy(frame: pd.DataFrame, text: Iterable[str] = ()) -> pd.DataFrame:
@@ -64,31 +84,40 @@ def assemble(
     columns: Sequence[Column],
     rows: Sequence[int] | np.ndarray | pd.Index,
     text: Iterable[str] = (),
+    mark: str | None = None,
 ) -> pd.DataFrame:
-    """Name and type the columns. Identifiers and the columns in `text` stay words."""
+    """Name and type the columns. `mark` is the decimal mark, if it is known."""
     titles = [plain(name) for name in header]
-    kept = {title for name in text for title in names.matching(name, titles)}
+    kept = verbatim(titles, text)
     columns = [_numbers_or_cells(column) for column in columns]
-    mark = decimal_mark(column for column in columns if isinstance(column, Cells))
+    mark = mark or decimal_mark(column for column in columns if isinstance(column, Cells))
     index = pd.Index(rows, name=ROW)
     table: dict[str, pd.Series] = {}
     for place, (title, column) in enumerate(zip(titles, columns, strict=True)):
-        if title in kept or names.role(title) in ("person", "identifier", "site"):
+        if title in kept:
             column = words(column.to_pandas() if isinstance(column, Cells) else pd.Series(column))
         elif isinstance(column, Cells):
             column = typed(column, mark)
         else:
-            column = column.to_numpy(float, na_value=np.nan)  # type: ignore[union-attr]
+            column = pd.Series(column).to_numpy(float, na_value=np.nan)
         array = np.asarray(column)
         values = pd.Series(array, index, array.dtype, copy=False)
         if NO_NAME.fullmatch(title):
-            if values.isna().all() or (not table and array.dtype == float):
+            if values.isna().all() or (
+                not table and array.dtype == float and values.dropna().is_unique
+            ):
                 continue  # padding, or a saved row index
             title = f"{names.UNNAMED} {place + 1}" if table else names.ROW_NAME
         while title in table and not values.equals(table[title]):
             title += names.REPEATED
         table[title] = values
     return _samples(pd.DataFrame(table, copy=False))
+
+
+def verbatim(titles: Sequence[str], text: Iterable[str]) -> set[str]:
+    """The columns that stay words, so that 007 is not 7: identifiers, and those in `text`."""
+    named = {title for name in text for title in names.matching(name, titles)}
+    return named | {t for t in titles if names.role(t) in ("person", "identifier", "site")}
 
 
 def _numbers_or_cells(column: Column) -> pd.Series | Cells:
@@ -112,12 +141,17 @@ def _samples(table: pd.DataFrame) -> pd.DataFrame:
             break  # a class with a long name
         table = assemble(list(table), [c.iloc[:-1] for _, c in table.items()], table.index[:-1])
     if table.empty:
-        raise InputError("There are no rows of data under the header.")
-    for row, cells in table.tail(8).iterrows():
-        name, first = next(iter(cells.dropna().items()))
-        if SUMMARY.fullmatch(str(first)) and (table[name] == first).sum() == 1:
-            raise InputError(
-                f"Row {row} is a summary, not a person: column '{name}' says '{first}'. "
-                "Delete the row."
-            )
+        raise NoTable
+    for name in table.tail(8).notna().idxmax(axis=1).unique():  # where the last rows start
+        check_no_summary(table[name], last=8)
     return table
+
+
+def check_no_summary(column: pd.Series, last: int = 0) -> None:
+    """Refuse a rare word such as Total, anywhere in a column or in its `last` rows."""
+    for word in () if column.dtype == float else column.iloc[-last:].dropna().unique():
+        if SUMMARY.fullmatch(word) and len(rows := column.index[column == word]) < 4:
+            raise InputError(
+                f"Row {rows[0]} is a summary, not a person: column '{column.name}' says "
+                f"'{word}'. Delete the row."
+            )

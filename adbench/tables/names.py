@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
+from functools import lru_cache
+
+import pandas as pd
 
 from adbench.errors import InputError, unknown
 
@@ -35,6 +38,7 @@ ROLES = {
 _PATTERN = re.compile("|".join(f"(?P<{role}>{names})" for role, names in ROLES.items()))
 
 
+@lru_cache(maxsize=1 << 16)
 def key(name: str) -> str:
     """A name in lower case, without accents, spaces or punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold())
@@ -44,6 +48,7 @@ def tokens(name: str) -> list[str]:
     return re.split(r"[\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
+@lru_cache(maxsize=1 << 16)
 def role(name: str) -> str | None:
     """One of `ROLES`, or None."""
     if match := _PATTERN.fullmatch(key(name)):
@@ -55,9 +60,8 @@ def role(name: str) -> str | None:
     return None
 
 
-def matching(name: str, columns: Iterable[str]) -> list[str]:
+def matching(name: str, columns: Collection[str] | pd.Index) -> list[str]:
     """The columns that a user may mean: by the exact name, else in any case or punctuation."""
-    columns = list(columns)
     if name in columns:
         return [name]
     return [column for column in columns if column.casefold() == name.casefold()] or [
@@ -65,9 +69,8 @@ def matching(name: str, columns: Iterable[str]) -> list[str]:
     ]
 
 
-def find(name: str, columns: Iterable[str]) -> str:
+def find(name: str, columns: Collection[str] | pd.Index) -> str:
     """The one column with this name."""
-    columns = list(columns)
     found = matching(name, columns)
     if not found:
         raise unknown("column", name, columns)

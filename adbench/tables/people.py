@@ -16,7 +16,9 @@ DATE = re.compile(
     rf"|{_MONTH}[- ](\d\d?,? )?\d{{2,4}}|\d{{4}}-\d\d|\d\d?/\d{{4}})([ t,]+\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
-CODE = re.compile(r"(?=.*\d)(?=.*[^\d.,])[^\W_][-\w./]*")  # as in P017 or 002_S_0413
+# as in P017, 002_S_0413 or 01-017, but not 12mg, 23/30 or 60-64
+CODE = re.compile(r"(?=.*\d)(?![\d.,]+\D*$|\d+/\d+$|\d\d?-\d\d$)[^\W_][-\w./]*")
+FRACTION = re.compile(r"\d+[.,]\d+")
 
 
 def is_date(column: pd.Series) -> bool:
@@ -28,47 +30,52 @@ def is_date(column: pd.Series) -> bool:
 
 def is_identifier(column: pd.Series) -> bool:
     """Whether a column's name or values mark it as a label for people or rows."""
-    if names.role(str(column.name)) in ("person", "identifier", "row"):
-        return True
+    name = str(column.name)
+    if names.role(name) in ("person", "identifier", "row"):
+        measure = names.key(name) in ("pt", "no") and _mostly(FRACTION, words(column), 0.5)
+        return not measure  # prothrombin time, nitric oxide
     if column.dtype != float:
         distinct = column.nunique()
         return distinct >= max(8, column.count() / 20) and _mostly(CODE, column)
-    if not _whole_numbers(column) or not column.is_unique or column.hasnans or len(column) < 8:
+    if not (len(column) >= 8 and column[:50].is_unique and _whole_numbers(column)):
+        return False
+    if not column.is_unique or column.hasnans:
         return False
     # Measurements in so narrow a range would have ties, and would not rise row by row.
-    size, span = len(column), np.ptp(column.to_numpy()) + 1
+    size, span = len(column), _span(column.to_numpy()) + 1
     rising = column.is_monotonic_increasing and size >= 20 and span < 20 * size
     return bool(span == size or size**2 / span > 25 or rising)
 
 
-def person_column(table: pd.DataFrame, identifiers: Collection[str]) -> str | None:
-    """Among the identifiers, the one for people."""
-    roles = {name: names.role(name) for name in identifiers if names.role(name) != "row"}
-    counts = {name: table[name].nunique() for name in roles}
-    possible = [n for n in roles if counts[n] >= max(min(3, len(table)), len(table) / 100)]
-    named = [name for name in possible if roles[name] == "person"]
+def person_column(
+    table: pd.DataFrame, identifiers: Collection[str], unwanted: Collection[str] = ()
+) -> str | None:
+    """Among the identifiers, the one for people. A plainly named one counts even if unwanted."""
+    counts = {name: table[name].nunique() for name in identifiers if names.role(name) != "row"}
+    possible = [n for n in counts if counts[n] >= max(min(3, len(table)), len(table) / 100)]
+    named = [name for name in possible if names.role(name) == "person"]
+    possible = [name for name in possible if name not in unwanted or names.key(name) == "id"]
     repeating = [name for name in named or possible if counts[name] < table[name].count()]
     if not repeating:  # a name with gaps identifies nobody, but a subject column should have none
-        complete = (name for name in possible if not table[name].hasnans)
+        complete = (n for n in possible if table[n].dtype != float and not table[n].hasnans)
         return next(iter(named or complete), None)
     groups = table.groupby(repeating, dropna=False).ngroups
-    if any(table[name].nunique(dropna=False) != groups for name in repeating):
-        raise InputError(
-            f"The columns {' and '.join(map(repr, repeating))} each repeat like a person's "
-            "identifier. Name the right one with --subject."
-        )
-    return repeating[0]
+    agreed = all(table[name].nunique(dropna=False) == groups for name in repeating)
+    certain = [name for name in repeating if named or names.key(name) == "id"]
+    if not (agreed and certain):
+        raise _ask_for_subject(repeating)
+    return certain[0]
 
 
 def check_no_hidden_people(column: pd.Series, y: np.ndarray) -> None:
     """Refuse a column whose equal values share a diagnosis, when near values do not."""
     if column.dtype == float and not (
-        _whole_numbers(column) and column.max() - column.min() >= len(column) / 20
+        _span(column.to_numpy()) >= len(column) / 20 and _whole_numbers(column)
     ):
         return
     known = (y >= 0) & column.notna().to_numpy()
     codes = pd.factorize(column[known], sort=True)[0]
-    order = np.argsort(codes, kind="stable")
+    order = np.lexsort([np.random.default_rng(0).random(len(codes)), codes])  # rows may be sorted
     same, agree = np.diff(codes[order]) == 0, np.diff(y[known][order]) == 0
     within, between = agree[same], agree[~same]
     if len(within) < 10 or len(between) < max(10, len(codes) / 20) or within.mean() < 0.75:
@@ -76,11 +83,7 @@ def check_no_hidden_people(column: pd.Series, y: np.ndarray) -> None:
     error = np.sqrt(0.25 / len(within) + 0.25 / len(between))
     counting = column.dtype == float and column.diff().iloc[1:].isin((0, 1)).all()
     if within.mean() - between.mean() > 4 * error or (counting and within.mean() > 0.95):
-        raise InputError(
-            f"Column '{column.name}' repeats like a person's identifier. If it is one, give "
-            f"--subject '{column.name}'. If not, give the right --subject, or name the column "
-            "in --features or --drop."
-        )
+        raise _ask_for_subject([str(column.name)])
 
 
 def people_in(column: pd.Series) -> np.ndarray:
@@ -91,12 +94,13 @@ def people_in(column: pd.Series) -> np.ndarray:
             f"Row {text.index[text.isna()][0]}, column '{column.name}': the person is missing. "
             "Fill in every row, or delete the rows that are not people."
         )
-    if len(rounded := text[text.str.fullmatch(r"\d[.,]\d+E\+\d\d")]):
+    if len(rounded := text[["E+" in word for word in text.tolist()]]):
         raise InputError(
             f"Row {rounded.index[0]}, column '{column.name}': a spreadsheet has rounded the "
             "identifier. Export the table again, with this column as text."
         )
-    return text.groupby(text.str.casefold()).transform("first").to_numpy(str)
+    spellings: dict[str, str] = {}
+    return np.array([spellings.setdefault(word.casefold(), word) for word in text.tolist()], str)
 
 
 def time_order(table: pd.DataFrame, people: np.ndarray) -> np.ndarray:
@@ -114,6 +118,14 @@ def time_order(table: pd.DataFrame, people: np.ndarray) -> np.ndarray:
     usable = [clock.to_numpy(float) for clock in clocks if not clock[repeated].hasnans]
     order[np.argsort(person, kind="stable")] = np.lexsort([*reversed(usable), person])
     return order
+
+
+def _ask_for_subject(columns: list[str]) -> InputError:
+    return InputError(
+        f"Values repeat in {' and '.join(map(repr, columns))} as a person's identifier would, and "
+        "a person must not be in both training and test. Name the column for people, as in "
+        f"--subject '{columns[0]}'. If there is none, give --drop '{','.join(columns)}'."
+    )
 
 
 def _days(column: pd.Series) -> pd.Series:
@@ -138,9 +150,13 @@ def _visits(column: pd.Series) -> pd.Series:
     return column.str.casefold().map(start).astype(float).fillna(counted)
 
 
-def _mostly(pattern: re.Pattern[str], column: pd.Series) -> bool:
+def _mostly(pattern: re.Pattern[str], column: pd.Series, share: float = 0.8) -> bool:
     sample = column.dropna().head(200)
-    return sum(bool(pattern.fullmatch(word)) for word in sample) > 0.8 * len(sample)
+    return sum(bool(pattern.fullmatch(word)) for word in sample) > share * len(sample)
+
+
+def _span(values: np.ndarray) -> float:
+    return np.fmax.reduce(values) - np.fmin.reduce(values)
 
 
 def _whole_numbers(column: pd.Series) -> bool:

@@ -17,12 +17,10 @@ import pandas as pd
 import pyarrow as pa
 
 from adbench.errors import InputError, unknown
+from adbench.tables import layout
 from adbench.tables.delimited import read_delimited
-from adbench.tables.layout import assemble, header_row, tidy
+from adbench.tables.layout import NoTable, assemble, check_size, header_row, tidy
 from adbench.tables.names import key, matching
-
-MAX_BYTES = 4 << 30  # once unpacked
-MAX_CELLS = 500_000_000
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".rda", ".rdata", ".rds")
 UNSUPPORTED = (".xls", ".xlsb", ".ods", ".numbers", ".sav", ".dta", ".sas7bdat", ".json", ".pdf")
@@ -68,12 +66,14 @@ def _read(
 ) -> pd.DataFrame:
     if file.suffix.lower() in UNSUPPORTED:
         raise InputError("This format is not supported. Save the table as CSV or .xlsx.")
-    packed = isinstance(file, zipfile.Path)
-    _limit(file.root.getinfo(file.at).file_size if packed else file.stat().st_size)  # type: ignore[union-attr]
+    if packed := isinstance(file, zipfile.Path):
+        check_size(file.root.getinfo(file.at).file_size)
+    else:
+        check_size(file.stat().st_size)
     data = _unpacked(file.read_bytes())
     if data.startswith(b"PK\3\4"):
         archive = zipfile.ZipFile(BytesIO(data))
-        _limit(sum(member.file_size for member in archive.infolist()))
+        check_size(sum(member.file_size for member in archive.infolist()))
         if "xl/workbook.xml" in archive.namelist():
             tables = _sheets(data, text)
         elif packed:
@@ -94,19 +94,11 @@ def _read(
     return table[[name for name in table.columns if key(name) in only]] if only else table
 
 
-def _limit(size: int, cells: int = 0) -> None:
-    if size > MAX_BYTES or cells > MAX_CELLS:
-        raise InputError(
-            f"It is past the limit of {MAX_BYTES >> 30} GiB, unpacked, or {MAX_CELLS:,} cells. "
-            "Save only the rows and columns that you need."
-        )
-
-
 def _unpacked(data: bytes) -> bytes:
     for magic, module in PACKED.items():
         if data.startswith(magic):
             with module.open(BytesIO(data)) as stream:  # measured first, so a bomb takes no memory
-                _limit(stream.seek(MAX_BYTES + 1))
+                check_size(stream.seek(layout.MAX_BYTES + 1))
             return module.decompress(data)
     return data
 
@@ -116,19 +108,14 @@ def _choose(tables: Tables, text: list[str], sheet: str | None) -> pd.DataFrame:
         if not (named := matching(sheet, tables)):
             raise unknown("sheet", sheet, tables)
         return tables[named[0]]()
-    found, faults = {}, []
+    found = {}
     for name, read in tables.items():
-        try:
+        with suppress(NoTable):
             found[name] = read()
-        except InputError as error:  # notes and empty sheets are no tables, but data may be faulty
-            if "Row" in str(error) or len(tables) == 1:
-                faults.append(error)
-    if faults:
-        raise faults[0]
     fitting = {n: t for n, t in found.items() if all(matching(c, t.columns) for c in text)} or found
     with_numbers = {n: t for n, t in fitting.items() if t.select_dtypes(float).shape[1]} or fitting
     if not with_numbers:
-        raise InputError("It holds no table.")
+        raise NoTable
     if len(with_numbers) > 1:
         raise InputError(
             f"It holds several tables: {', '.join(with_numbers)}. Save one in a file of its own, "
@@ -149,7 +136,7 @@ def _sheets(data: bytes, text: list[str]) -> Tables:
                 rows.append(cells)
                 numbers.append(number)
                 widest = max(widest, len(cells))
-                _limit(0, widest * len(rows))
+                check_size(cells=widest * len(rows))
         top = header_row(rows)
         columns = list(zip_longest(*rows[top:], fillvalue=""))
         cells = [pa.array(column[1:], pa.string()) for column in columns]
@@ -165,7 +152,7 @@ def _parquet(data: bytes, text: list[str]) -> pd.DataFrame:
     file = ParquetFile(pa.BufferReader(data))
     about = file.metadata
     size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-    _limit(size, about.num_rows * about.num_columns)
+    check_size(size, about.num_rows * about.num_columns)
     return tidy(file.read().to_pandas(integer_object_nulls=True), text)
 
 

@@ -23,6 +23,11 @@ class Item:
     labels: Mapping[str, float] = field(default_factory=dict)  # pattern: code, for R exports
     missing: tuple[float, ...] = (-1, -4)
     feeds: str = ""  # the features made from it, if it is not one itself
+    essential: bool = False  # needed whatever the features are
+
+    @property
+    def features(self) -> list[str]:
+        return [] if self.essential else (self.feeds or self.name).split()
 
 
 @dataclass
@@ -34,46 +39,53 @@ class Audit:
 
     def scores(self, column: pd.Series, item: Item, table: str) -> pd.Series:
         """A column's scores. Its index holds the file's row numbers."""
-        if not self._wanted(item.feeds or item.name):
+        try:
+            return self._checked(column, item, table)
+        except adbench.InputError:
+            if item.essential or self._wanted(item.features):
+                raise
             return pd.Series(np.nan, column.index)
-        values = _codes(column, item, table)
-        values = values.mask(values.isin(item.missing))
-        inside = values.between(item.low, item.high)
-        scores = values.map(dict(item.codes)).astype(float) if item.codes else values.where(inside)
-        odd = values.notna() & scores.isna()
-        allowed = ", ".join(f"{c:g}" for c in item.codes) or f"{item.low:g} to {item.high:g}"
-        if _systematic(odd.sum(), values.count()):
-            raise adbench.InputError(
-                f"{table}, column {column.name}: {odd.sum()} of {values.count()} values are outside "
-                f"{allowed}, first in row {odd.idxmax()}. Download the table again, unedited"
-                f"{_remedy(item.feeds or item.name)}."
-            )
-        if odd.any():
-            self.notes.append(
-                f"{table} {column.name}: values outside {allowed} were made missing: {odd.sum()}."
-            )
-        return scores
 
-    def total(self, recorded: pd.Series, parts: pd.DataFrame) -> None:
+    def _checked(self, column: pd.Series, item: Item, table: str) -> pd.Series:
+        values = _codes(column, item, table).to_numpy()
+        values = np.where(np.isin(values, item.missing), np.nan, values)
+        if item.codes:
+            scores = np.select([values == c for c in item.codes], [*item.codes.values()], np.nan)
+        else:
+            scores = np.where((item.low <= values) & (values <= item.high), values, np.nan)
+        count = int(np.sum(~np.isnan(values)))
+        odd = column.index[np.isnan(scores) & ~np.isnan(values)]
+        allowed = ", ".join(f"{c:g}" for c in item.codes) or f"{item.low:g} to {item.high:g}"
+        if _systematic(len(odd), count):
+            raise adbench.InputError(
+                f"{table}, column {column.name}: {len(odd)} of {count} values are "
+                f"outside {allowed}, first in row {odd[0]}. Download the table again, "
+                f"unedited{_remedy(item.features)}."
+            )
+        if len(odd):
+            self.notes.append(
+                f"{table} {column.name}: values outside {allowed} were made missing: {len(odd)}."
+            )
+        return pd.Series(scores, column.index)
+
+    def total(self, recorded: pd.Series, parts: pd.DataFrame, features: list[str]) -> None:
         """Check a recorded total against the sum of its items."""
         gap = (recorded - parts.sum(axis=1, skipna=False)).abs().dropna()
         wrong = (gap > 0.05).sum()
         fault = f"{recorded.name} is not the sum of its items for {wrong} of {len(gap)} people"
-        if _systematic(wrong, len(gap)):
+        if _systematic(wrong, len(gap)) and self._wanted(features):
             raise adbench.InputError(
                 f"{fault}, so the items are not coded as expected. Download the table again, "
-                "unedited, or --drop the items."
+                f"unedited{_remedy(features)}."
             )
         if wrong:
             self.notes.append(f"{fault}; the recorded total is used.")
 
-    def _wanted(self, features: str) -> bool:
+    def _wanted(self, features: list[str]) -> bool:
         """False if the user left these features out, so that their faults stop nothing."""
-        names = set(features.casefold().split())
-        asked = names & {name.casefold() for name in self.source.features}
-        return features == "-" or bool(
-            (asked if self.source.features else names) - {n.casefold() for n in self.source.drop}
-        )
+        names = _folded(features)
+        asked = names & _folded(self.source.features) if self.source.features else names
+        return bool(asked - _folded(self.source.drop))
 
 
 def upper(table: pd.DataFrame) -> pd.DataFrame:
@@ -99,7 +111,7 @@ def present(
     kept = [name for name in features if name in scores and scores[name].notna().any()]
     if not kept:
         raise adbench.InputError("No test score is left. Check the files, --features and --drop.")
-    asked, unwanted = ({n.casefold() for n in names} for names in (source.features, source.drop))
+    asked, unwanted = _folded(source.features), _folded(source.drop)
     reasons = {}
     for name in (name for name in features if name not in kept):
         if name.casefold() in unwanted:
@@ -128,7 +140,7 @@ def _codes(column: pd.Series, item: Item, table: str) -> pd.Series:
             return np.nan
         raise adbench.InputError(
             f"{table}, row {(column == word).idxmax()}, column {column.name}: '{word[:30]}' is not "
-            f"a known code. Correct or empty the cell{_remedy(item.feeds or item.name)}."
+            f"a known code. Correct or empty the cell{_remedy(item.features)}."
         )
 
     return column.map({word: code(word) for word in column.dropna().unique()}).astype(float)
@@ -138,5 +150,9 @@ def _systematic(odd: int, among: int) -> bool:
     return odd > SLIPS and odd > SLIP_SHARE * among
 
 
-def _remedy(features: str) -> str:
-    return "" if features == "-" else f", or give --drop {','.join(features.split())}"
+def _folded(names: Sequence[str]) -> set[str]:
+    return {name.casefold() for name in names}
+
+
+def _remedy(features: list[str]) -> str:
+    return f", or give --drop {','.join(features)}" if features else ""

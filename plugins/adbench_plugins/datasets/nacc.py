@@ -26,12 +26,12 @@ ITEMS = [
     *(Item(n, column, 3, missing=(-4, 8, 9), feeds=f"{n} FAQTOTAL") for n, column in FAQ.items()),
     *(Item(name, name, codes=SEVERITY, missing=(-4, 9), feeds="NPIQ") for name in SEVERITIES),
     Item("GDS", "NACCGDS", 15, missing=(-4, 88)),
-    Item("visit", "NACCVNUM", 99, 1, feeds="-"),
-    Item("status", "NACCUDSD", 4, 1, missing=(-4, 8), feeds="-"),
-    Item("alzheimers", "NACCALZD", codes={0: 0, 1: 1, 8: 0}, feeds="-"),
-    Item("sex", "SEX NACCSEX", 2, 1, missing=(-4, 8, 9), feeds="-"),
-    Item("age", "NACCAGE", 120, missing=(-4, 999), feeds="-"),
-    Item("education", "EDUC", 36, missing=(-4, 99), feeds="-"),
+    Item("visit", "NACCVNUM", 99, 1, essential=True),
+    Item("status", "NACCUDSD", 4, 1, missing=(-4, 8), essential=True),
+    Item("alzheimers", "NACCALZD", codes={0: 0, 1: 1, 8: 0}, essential=True),
+    Item("sex", "SEX NACCSEX", 2, 1, missing=(-4, 8, 9), essential=True),
+    Item("age", "NACCAGE", 120, missing=(-4, 999), essential=True),
+    Item("education", "EDUC", 36, missing=(-4, 99), essential=True),
 ]
 FEATURES = ["MMSETOTAL", "CDRSB", *FAQ, "FAQTOTAL", "NPIQ", "GDS"]
 REQUIRED = ["NACCID", "NACCVNUM", "NACCUDSD", "NACCALZD"]

@@ -79,14 +79,14 @@ class Synthetic(adbench.Dataset):
         y = np.repeat(np.arange(3), sizes)[order]
         for columns, missing in ((["ADAS_Q14", "ADASMOD"], 8), (["FAQMEAL", "FAQTOTAL"], 3)):
             rows = rng.choice(self.people, self.people * missing // 819, replace=False)
-            scores.loc[rows, columns] = np.nan
+            scores.loc[list(rows), columns] = np.nan
         return adbench.Cohort(
             x=scores.to_numpy(float),
             y=y,
             people=np.array([f"S{number:04}" for number in range(1, self.people + 1)]),
             classes=tuple(CLASSES),
             ordered=True,
-            features=tuple(scores),
+            features=tuple(scores.columns),
             covariates=_demographics(rng, y),
             notes=("Synthetic: invented people. Scores here say nothing about real patients.",),
             synthetic=True,

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 import adbench
 
 
@@ -18,10 +20,15 @@ class Table(adbench.Dataset):
         return not path.is_dir()
 
     def load(self, source: adbench.Source) -> adbench.Cohort:
+        return adbench.cohort_from_table(self._frame(source), source)
+
+    def load_like(self, source: adbench.Source, like: adbench.Cohort) -> adbench.Cohort:
+        return adbench.cohort_from_table(self._frame(source), source, like)
+
+    def _frame(self, source: adbench.Source) -> pd.DataFrame:
         if source.data is None:
             raise adbench.InputError("The table dataset needs a file. Give --data FILE.")
-        frame = source.data
-        if isinstance(frame, Path):
-            named = (source.label, source.subject, source.site)
-            frame = adbench.read_table(frame, text=named, sheet=self.sheet)
-        return adbench.cohort_from_table(frame, source)
+        if not isinstance(source.data, Path):
+            return source.data
+        named = (source.label, source.subject, source.site)
+        return adbench.read_table(source.data, text=named, sheet=self.sheet)

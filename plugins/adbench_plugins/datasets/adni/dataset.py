@@ -37,7 +37,7 @@ class Adni(adbench.Dataset):
     def recognises(self, path: Path) -> bool:
         tables = {table for table, _ in download.candidates(path)}
         if path.is_dir() or path.suffix.lower() == ".zip":
-            return bool(tables)
+            return bool(tables - {"DXSUM", "PTDEMOG", "REGISTRY"})  # these may describe scans
         return tables == {"ADNIMERGE"}
 
     def load(self, source: adbench.Source) -> adbench.Cohort:

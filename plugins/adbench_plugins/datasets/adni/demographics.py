@@ -28,7 +28,7 @@ def covariates(tables: Mapping[str, pd.DataFrame], phases: pd.Series) -> pd.Data
     )
     month = number(first("PTDOBMM")).fillna(number(first("PTDOB"), r"(?:^|^\d{4}-)(\d\d?)[-/]"))
     born = number(first("PTDOBYY", "PTDOB"), r"(\d{4})") + (month.fillna(6.5) - 0.5) / 12
-    age = (seen.dt.year + seen.dt.dayofyear / 365.25 - born).round(1)
+    age = (seen.dt.year + seen.dt.day_of_year / 365.25 - born).round(1)
 
     site = first("PTID", among=everywhere).str.extract(r"^(\d+)_")[0].fillna(first("SITE"))
     if site.isna().all() and phases.nunique() == 1:  # SITEID may differ between phases and tables

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,7 +42,7 @@ def candidates(path: Path) -> Iterator[tuple[str, File]]:
             yield OLD_NAMES.get(named["table"].upper(), named["table"].upper()), file
 
 
-def read(path: Path) -> tuple[dict[str, pd.DataFrame], list[str]]:
+def read(path: Path) -> tuple[Mapping[str, pd.DataFrame], list[str]]:
     """The tables by name, and the names of those whose files have the wrong columns."""
     tables: dict[str, pd.DataFrame] = {}
     files: dict[str, File] = {}
@@ -65,11 +65,12 @@ def read(path: Path) -> tuple[dict[str, pd.DataFrame], list[str]]:
 
 def text(table: pd.DataFrame, *columns: str) -> pd.Series:
     """The first of these columns to have a value in each row, as text."""
-    found = pd.Series(np.nan, table.index, object)
-    for name in (name for name in columns if name in table):
-        words = table[name].dropna().astype(str).str.replace(r"\.0$", "", regex=True)
-        found = found.where(found.notna(), words.mask(words.isin(("-1", "-4"))))
-    return found.astype("string")
+    found = np.full(len(table), None)
+    for name in (name for name in reversed(columns) if name in table):
+        codes, values = pd.factorize(table[name])
+        words = np.array([*(str(value).removesuffix(".0") for value in values), "-1"])
+        found = np.where(np.isin(words, ("-1", "-4"))[codes], found, words[codes])
+    return pd.Series(found, table.index, "string")
 
 
 def phase_of(word: str) -> str:
@@ -80,12 +81,13 @@ def phase_of(word: str) -> str:
 def _keyed(table: pd.DataFrame, file_name: str) -> pd.DataFrame:
     """Add each row's `person`, its visit's `rank` (NaN if after baseline) and its `phase`."""
     rid = text(table, "RID").fillna(text(table, "PTID").str.extract(r"(?i)_S_(\d+)$")[0])
-    if len(odd := rid.index[~rid.str.fullmatch(r"\d{1,9}").fillna(False).astype(bool)]):
+    rid = pd.to_numeric(rid, errors="coerce").astype(float)
+    if len(odd := rid.index[~(rid.between(0, 1e9) & (rid % 1 == 0))]):
         raise adbench.InputError(
             f"{file_name}, row {odd[0]}, column RID: not a participant's number. "
             "Correct or delete the row."
         )
-    visit = text(table, "VISCODE2", "VISCODE").str.lower()
+    visit = text(table, "VISCODE2", "VISCODE").str.lower().str.rstrip(".")
     failed = text(table, "VISCODE").str.lower().isin(["f"])
     return table.assign(
         person=rid.astype(int),

@@ -9,8 +9,8 @@ WITHDRAWN = r"381_S_10\d{3}"
 # visit code: its rank. An instrument is taken from the lowest rank at which it has any value.
 BASELINE, SCREENING = 0, 1
 VISITS = {
-    **dict.fromkeys(("bl", "m0", "m00", "v03", "4_bl"), BASELINE),
-    **dict.fromkeys(("sc", "v01", "4_sc"), SCREENING),
+    **dict.fromkeys(("bl", "m0", "m00", "v03", "4_bl", "baseline"), BASELINE),
+    **dict.fromkeys(("sc", "v01", "4_sc", "screening"), SCREENING),
     **dict.fromkeys(("scmri", "v02"), SCREENING + 1),
 }
 
@@ -106,13 +106,14 @@ STAGE_LABELS = {
 STAGE = {1.0: 0, 2.0: 1, 3.0: 2}
 CHANGE = {1.0: 0, 7.0: 0, 9.0: 0, 2.0: 1, 4.0: 1, 8.0: 1, 3.0: 2, 5.0: 2, 6.0: 2}
 
-# `feeds="-"`: needed whatever the features are
 DIAGNOSIS = [
-    Item("DX", "DXSUM.DIAGNOSIS DXSUM.DXCURREN", codes=STAGE, labels=STAGE_LABELS, feeds="-"),
-    Item("DX", "DXSUM.DXCHANGE", codes=CHANGE, labels=STAGE_LABELS, feeds="-"),
-    Item("DX", "ADNIMERGE.DX", codes=STAGE, labels=STAGE_LABELS, feeds="-"),
-    Item("DX_BL", "ADNIMERGE.DX_BL", codes=STAGE, labels=STAGE_LABELS, feeds="-"),
-    Item("CAUSE", "DXSUM.DXDDUE", 2, 1, labels={r"\D*alzheimer": 1, r"\D*other": 2}, feeds="-"),
+    Item("DX", "DXSUM.DIAGNOSIS DXSUM.DXCURREN", codes=STAGE, labels=STAGE_LABELS, essential=True),
+    Item("DX", "DXSUM.DXCHANGE", codes=CHANGE, labels=STAGE_LABELS, essential=True),
+    Item("DX", "ADNIMERGE.DX", codes=STAGE, labels=STAGE_LABELS, essential=True),
+    Item("DX_BL", "ADNIMERGE.DX_BL", codes=STAGE, labels=STAGE_LABELS, essential=True),
+    Item(
+        "CAUSE", "DXSUM.DXDDUE", 2, 1, labels={r"\D*alzheimer": 1, r"\D*other": 2}, essential=True
+    ),
 ]
 
 # The columns, beside the items, that say who and when

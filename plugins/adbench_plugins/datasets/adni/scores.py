@@ -1,6 +1,7 @@
 """From ADNI's tables to one row of scores for each person."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -46,9 +47,9 @@ def collect(
         _check_totals(rows, audit)
         if faq_codes and name == "FAQ":
             same = {code: code for code in schema.FAQ_POINTS}
-            items = [Item(**{**vars(item), "codes": same}) for item in schema.FAQ_ITEMS]
+            items = [replace(item, codes=same) for item in schema.FAQ_ITEMS]
             codes = first_visit(by_visit(tables[name], name, items, Audit(audit.source)))
-            rows = rows.assign(**dict(codes.items()))
+            rows[list(codes.columns)] = codes
         scores = scores.combine_first(_derived(rows).reindex(people))
     return scores.astype(float)
 
@@ -91,4 +92,5 @@ def _check_totals(rows: pd.DataFrame, audit: Audit) -> None:
         "FAQTOTAL": faq,
     }
     for total in (total for total in totals if total in rows):
-        audit.total(rows[total], rows.reindex(columns=totals[total]))
+        features = [name for name in (total, *totals[total]) if name in schema.FEATURES]
+        audit.total(rows[total], rows.reindex(columns=totals[total]), features)
