@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from adbench.cli.app import Plugin, app
+from adbench.errors import InputError
 
 
 @app.command()
@@ -20,7 +21,14 @@ def report(
 
     store = Store(folder)
     _ = store.index  # a folder without results is refused before anything is written to it
+    registry = Registry(plugin or ())
+    _ = registry.metrics
+    for name, trace in registry.broken.items():
+        message = f"Plugin '{name}' failed to load: {trace.splitlines()[-1]}"
+        if name in registry.files:
+            raise InputError(message)
+        typer.echo(message, err=True)
     with store.writing():
-        written = write_report(Store(folder), Registry(plugin or ()))
+        written = write_report(Store(folder), registry)
     print(written.text)
     raise typer.Exit(0 if written.complete else 1)

@@ -6,14 +6,12 @@ import pandas as pd
 
 from adbench.files import write_text
 from adbench.registry import Registry
-from adbench.report import frames
+from adbench.report import frames, outline, pictures
 from adbench.report.document import Figure
 from adbench.report.formats.html import html
 from adbench.report.formats.latex import latex
 from adbench.report.formats.markdown import markdown
 from adbench.report.formats.terminal import terminal
-from adbench.report.outline import outline
-from adbench.report.pictures import pictures
 from adbench.scores.results import score_store
 from adbench.store import Store
 
@@ -32,7 +30,7 @@ class Report:
 def write_report(store: Store, registry: Registry, *, figures: bool = True) -> Report:
     """Without `figures` there is no report.html either, and those of earlier reports go."""
     results = score_store(store, registry.metrics, subgroups=figures)
-    document = outline(results)
+    document = outline.document_of(results)
     report = Report(
         leaderboard=frames.leaderboard(results),
         comparisons=frames.comparisons(results),
@@ -43,7 +41,7 @@ def write_report(store: Store, registry: Registry, *, figures: bool = True) -> R
     write_text(store.folder / "comparisons.csv", frames.csv(report.comparisons))
     write_text(store.folder / "leaderboard.md", markdown(document))
     write_text(store.folder / "leaderboard.tex", latex(document))
-    with pictures(store) as files:
+    with pictures.updating(store) as files:
         if figures:
             svgs = {figure: files.draw(figure) for figure in document.every(Figure)}
             files.write("report.html", html(document, svgs).encode())

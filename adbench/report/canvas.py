@@ -30,8 +30,7 @@ LETTER = 0.066
 STYLE = {
     "font.size": 8,
     "text.parse_math": False,  # a name between dollar signs stays text
-    "axes.titlesize": 8.5,
-    "axes.titleweight": "bold",
+    "axes.titlesize": 9.5,  # not bold: embedding a second font would add half to the time
     "axes.titlelocation": "left",
     "axes.titley": 1.0,
     "axes.edgecolor": "#999999",

@@ -26,8 +26,11 @@ def leaderboard(results: Results) -> pd.DataFrame:
     for board in boards:
         for row in board.rows + [row for sweep in board.sweeps for row in sweep.rows]:
             records += _scores(board, row)
-    for board in {(board.dataset, board.task): board for board in boards}.values():
-        for row in board.references:
+    # Once each, and not at all if a table with every label lists the same fits.
+    references = {(b.dataset, b.task, r.entry.method): (b, r) for b in boards for r in b.references}
+    listed = {(b.dataset, b.task, r.name) for b in boards if b.budget == "all" for r in b.rows}
+    for key, (board, row) in references.items():
+        if key not in listed:
             records += ({**record, "budget": "all"} for record in _scores(board, row))
     frame = pd.DataFrame(records, columns=LEADERBOARD)
     return frame.astype({"rank": "Int64", "tied_with_best": "boolean"})

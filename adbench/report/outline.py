@@ -10,7 +10,7 @@ from adbench.scores.boards import Board
 from adbench.scores.results import Results
 
 
-def outline(results: Results) -> Document:
+def document_of(results: Results) -> Document:
     groups: dict[tuple[str, ...], list[Board]] = {}
     for board in results.averages + results.boards:
         groups.setdefault((board.dataset, *board.task), []).append(board)
@@ -28,12 +28,13 @@ def outline(results: Results) -> Document:
         provenance.reproduce_section(results),
     ]
     cohorts = [
-        f"{name}: {wording.counted(record.n_people, 'person', 'people')}"
+        f"{wording.cohort(name, record.synthetic)}: "
+        f"{wording.counted(record.n_people, 'person', 'people')}; {record.validation}"
         for name, record in results.run.datasets.items()
     ]
     return Document(
         title=results.run.suite.name,
-        subtitle=" · ".join(filter(None, [results.run.suite.description.rstrip("."), *cohorts])),
+        subtitle=" · ".join(cohorts),
         warnings=list(provenance.warnings(results)),
         answers=[verdicts.answers(b, wording.title(b)) for b in results.averages or results.boards],
         sections=sections,

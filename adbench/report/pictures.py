@@ -45,7 +45,7 @@ class Pictures:
 
 
 @contextmanager
-def pictures(store: Store) -> Iterator[Pictures]:
+def updating(store: Store) -> Iterator[Pictures]:
     """Afterwards, files of earlier reports that were not written again are gone, unless edited."""
     path, ledger = store.private / "report.json", TypeAdapter(Ledger)
     files = Pictures(store.folder, {})

@@ -45,14 +45,16 @@ def _ties(board: Board) -> Answer:
     best, *tied = board.tied
     behind = len(board.with_best) - len(tied)
     if not board.with_best:
-        return NOT_TESTED, "No other row is ranked on the same people."
+        return NOT_TESTED, "Nothing else is ranked on the same people."
     if not tied:
-        return "None.", f"Every other row is detectably behind {best.name}."
-    rest = f" {wording.counted(behind, 'row is', 'rows are')} detectably behind." * bool(behind)
+        return "None.", f"All the others are detectably behind {best.name}."
+    rest = f" The other {f'{behind} are' if behind > 1 else 'is'} detectably behind." * bool(behind)
     return f"{len(tied)} of {len(board.with_best)}:", f"{listed(row.name for row in tied)}.{rest}"
 
 
 def _unlabelled(board: Board) -> Answer:
+    if not board.unlabelled:
+        return NOT_TESTED, "Every training row had its label."
     if not board.with_twin:
         return NOT_TESTED, "No method ran beside its labels-only twin."
     helped, hurt, neither = (

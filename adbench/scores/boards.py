@@ -27,6 +27,7 @@ class Board:
     task: tuple[str, ...]  # empty in an average over datasets
     budget: int | str
     synthetic: bool
+    unlabelled: bool  # whether some training rows had no label
     members: list[Row]  # in the suite's order, with the swept ones
     references: list[Row]
     scorer: Scorer
@@ -101,7 +102,7 @@ class Board:
         """Each method against itself without unlabelled rows: a family fixed in advance."""
         named = {row.entry.method: row for row in self.ranked}
         twins = [(row, named[row.entry.twin]) for row in self.ranked if row.entry.twin in named]
-        return compare(twins, self.scorer.primary)
+        return compare(twins, self.scorer.primary) if self.unlabelled else []
 
     @cached_property
     def sweeps(self) -> list[Sweep]:
@@ -121,7 +122,9 @@ class Board:
         return [self.pairs[a, b] for a in rows for b in others if (a, b) in self.pairs]
 
 
-def task_boards(rows: Sequence[Row], synthetic: bool, scorer: Scorer) -> Iterator[Board]:
+def task_boards(
+    rows: Sequence[Row], synthetic: bool, undiagnosed: bool, scorer: Scorer
+) -> Iterator[Board]:
     """A board for each budget of one dataset and task."""
     references = [row for row in rows if row.entry.role == "reference"]
     budgets: dict[int | str, list[Row]] = {}
@@ -132,7 +135,10 @@ def task_boards(rows: Sequence[Row], synthetic: bool, scorer: Scorer) -> Iterato
         entry = members[0].entry
         # With every label, the table may hold the reference's own fits already.
         beneath = [r for r in references if all(r.entry.keys != m.entry.keys for m in members)]
-        yield Board(entry.dataset, entry.task, budget, synthetic, members, beneath, scorer)
+        unlabelled = undiagnosed or budget != "all"
+        yield Board(
+            entry.dataset, entry.task, budget, synthetic, unlabelled, members, beneath, scorer
+        )
 
 
 def average_boards(boards: Sequence[Board]) -> Iterator[Board]:
@@ -149,6 +155,7 @@ def average_boards(boards: Sequence[Board]) -> Iterator[Board]:
             task=(),
             budget=budgets[0] if len(set(budgets)) == 1 else "/".join(map(str, budgets)),
             synthetic=any(board.synthetic for board in group),
+            unlabelled=any(board.unlabelled for board in group),
             members=_averaged([board.rows for board in group]),
             references=_averaged([board.references for board in group]),
             scorer=group[0].scorer,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from adbench.cohort import UNLABELLED
 from adbench.digest import seed_of
 from adbench.results import Entry, Run
 from adbench.scores.boards import Board, average_boards, task_boards
@@ -44,7 +45,8 @@ def score_store(store: Store, metrics: Mapping[str, Any], *, subgroups: bool = T
         truth = Truth(store.roster(dataset), classes, seed_of(run.suite.seed, task))
         scored = [score_row(entry, store.fits(entry), truth, scorer) for entry in entries]
         rows += scored
-        for board in task_boards(scored, record.synthetic, scorer):
+        undiagnosed = bool((truth.roster.y == UNLABELLED).any())
+        for board in task_boards(scored, record.synthetic, undiagnosed, scorer):
             boards.append(board)
             if subgroups and not truth.roster.covariates.empty:
                 for row in board.methods[:1] + board.controls[:1]:

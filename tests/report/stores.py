@@ -4,11 +4,20 @@ import numpy as np
 import pandas as pd
 
 from adbench.digest import digest, seed_of
+from adbench.registry import Registry
+from adbench.report import write_report
 from adbench.results import DatasetRecord, Entry, Roster, Run
 from adbench.store import Store
 from adbench.suite import Suite
 
 CLASSES = ("NC", "MCI", "AD")
+
+
+def quick(store, **metrics):
+    """The report without figures, with any further metrics."""
+    registry = Registry()
+    registry.metrics.update(metrics)
+    return write_report(store, registry, figures=False)
 
 
 class Study:

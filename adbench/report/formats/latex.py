@@ -65,7 +65,7 @@ def _table(table: Table) -> str:
     return "\n".join(
         [
             r"\begin{table}[!htp]",
-            r"\centering\small",
+            r"\centering\small\setlength{\tabcolsep}{3pt}",
             rf"\caption{{{escape(table.caption)}}}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",

@@ -1,0 +1,89 @@
+"""The numbers behind the figures."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import confusion_matrix
+
+from adbench.registry import Registry
+from adbench.scores import details
+from adbench.scores.pooling import Block
+from adbench.scores.results import score_store
+from adbench.scores.subgroups import levels
+from report.stores import Study
+
+
+def scored(study):
+    return score_store(study.save(), Registry().metrics)
+
+
+def test_curves_and_confusion_match_the_scores(tmp_path):
+    study = Study(tmp_path, draws=1).dataset(n=300).add("a", 1)
+    (row,) = scored(study).rows
+    outputs = [fit.parts["test"] for fit in study.store.fits(row.entry)]
+    y = study.rosters["cohort"].y
+    counts = sum(confusion_matrix(y[out.rows], out.decision) for out in outputs)
+    assert (row.details.confusion == counts).all()
+    x, height = row.details.roc
+    assert np.trapezoid(height, x) == pytest.approx(row.score("auc").mean, abs=0.003)
+
+
+def test_calibration_leaves_out_small_bins():
+    p = np.array([[0.25, 0.75]] * 20 + [[0.05, 0.95]] * 9)[:, None]
+    y, rows = np.array([1] * 12 + [0] * 17), np.arange(29)
+    x, correct = details.calibration(Block(rows, rows, rows, y, p, p.argmax(2)))
+    assert (x.tolist(), correct.tolist()) == ([0.75], [0.6])
+
+
+def test_passing_rate_and_impurity_use_the_hidden_labels(tmp_path):
+    def pool(arrays, y):
+        rows = arrays["pool"] = arrays["pool"][:10]
+        guess = np.where(np.arange(10) == 0, (y[rows] + 1) % 3, y[rows])
+        arrays["extra/pool/probabilities"] = (
+            np.eye(3)[guess] * np.repeat([0.9, 0.5], [4, 6])[:, None]
+        )
+        arrays["extra/pool/threshold"] = np.array(0.9)
+
+    (row,) = scored(Study(tmp_path).dataset().add("a", edit=pool)).rows
+    assert row.details.pseudo_labels == (0.4, 0.25)
+
+
+def test_feature_stability_and_shapley_follow_each_fits_columns(tmp_path):
+    columns = iter([[0, 1], [0, 2], [1, 0]])
+
+    def edit(arrays, y):
+        n = len(arrays["test/rows"])
+        arrays["columns"], arrays["strengths"] = np.array(next(columns)), np.array([0.8, 0.5])
+        arrays["extra/shapley/inputs"] = np.tile([-3.0, 6.0], (n, 1))
+        arrays["extra/shapley/misshapen"] = np.ones(3)
+
+    (row,) = scored(Study(tmp_path, draws=1).dataset().add("a", edit=edit)).rows
+    selection = row.details.selection
+    assert selection.overlap == pytest.approx((0.5 + 1 + 0.5) / 3)
+    assert selection.features.share.to_dict() == pytest.approx({0: 1, 1: 2 / 3, 2: 1 / 3})
+    assert selection.features.strength[0] == pytest.approx(0.7)
+    assert {k: v.to_dict() for k, v in row.details.shapley.items()} == {
+        "inputs": {0: 4, 1: 3, 2: 2}
+    }
+
+
+def test_subgroups_are_scored_on_their_own_people(tmp_path):
+    study = Study(tmp_path).dataset()
+    male = (study.rosters["cohort"].covariates.sex == "male").to_numpy()
+
+    def wrong_for_men(arrays, y):
+        arrays["test/decision"] = ((y + male) % 3)[arrays["test/rows"]]
+
+    (groups,) = scored(study.add("a", edit=wrong_for_men)).subgroups.values()
+    assert (groups["sex: female"].mean, groups["sex: male"].mean) == (1, 0)
+    assert groups["sex: male"].n_people == male.sum()
+
+
+@given(st.lists(st.integers(0, 30), min_size=1, max_size=12), st.booleans())
+def test_no_subgroup_is_small_and_together_they_hold_everyone(sizes, quantity):
+    values = pd.Series(np.repeat([np.nan, *range(len(sizes) - 1)], sizes))
+    found = list(levels(values, quantity).values())
+    assert all(members.sum() >= 10 for members in found)
+    assert not found or (sum(found) == 1).all()
