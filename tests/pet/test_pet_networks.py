@@ -45,6 +45,19 @@ def test_3dcnn_equals_the_plain_network(norm, attention):
     assert_same(Cnn3d(3, Cnn(**settings)), Plain3dcnn(3, **settings), scans((32, 38, 33)))
 
 
+def test_the_branches_taken_on_a_gpu_equal_the_plain_network_too(monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    assert_same(Cnn3d(2, Cnn(width=2, dropout=0)), Plain3dcnn(2, 2, dropout=0), scans((32, 32, 32)))
+
+
+def test_3dcnn_keeps_its_features_in_float32_under_mixed_precision():
+    network, x = Cnn3d(2, Cnn(width=2)), scans((16, 16, 16), torch.float32)
+    with torch.autocast("cpu", torch.bfloat16):
+        features = network.features(x)
+    assert (features != features.bfloat16()).all()
+    torch.testing.assert_close(features, network.features(x), rtol=0, atol=0.03)
+
+
 def test_3dcnn_equals_the_plain_network_at_full_width_in_float32():
     fast, plain = Cnn3d(2, Cnn(dropout=0)), Plain3dcnn(2, dropout=0)
     x = scans((32, 32, 32), torch.float32)

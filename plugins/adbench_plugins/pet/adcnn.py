@@ -69,10 +69,12 @@ class AdcnnNetwork(Network):
         scans = F.pad(scans, [width for missing in short for width in (0, missing)])
         if self.training:
             scans = augment(scans, self.settings.blur, self.settings.shift)
-        features = self.image(self.maps(scans).flatten(1))
-        if self.age:
-            features = F.dropout(features + self.age(age), 0.1, self.training)
-        return self.head(features)
+        maps = self.maps(scans)
+        with layers.full_precision(maps):
+            features = self.image(maps.flatten(1))
+            if self.age:
+                features = F.dropout(features + self.age(age), 0.1, self.training)
+            return self.head(features)
 
 
 def _last_side(side: int, padding: tuple[int, ...]) -> int:
@@ -85,7 +87,7 @@ def augment(scans: Tensor, blur: float, shift: int) -> Tensor:
     """Blur and move each scan by its own random amounts, with zeros beyond its edges."""
     n, device = len(scans), scans.device
     sigma = (blur * torch.rand(n, 1, 1, device=device)).clamp_min(1e-3)
-    with torch.autocast(device.type, enabled=False):
+    with layers.full_precision(scans):
         for _ in SPACE:  # each pass does the last axis and moves it to the front
             places = torch.arange(scans.shape[-1], device=device, dtype=scans.dtype)
             moved = torch.randint(-shift, shift + 1, (n, 1, 1), device=device)

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 import adbench
 from adbench_plugins.pet.layers import SPACE
 from adbench_plugins.pet.methods import CnnBgru
-from adbench_plugins.pet.training import Arrays, Network, Trainer, seeded, tensors_of
+from adbench_plugins.pet.training import Arrays, Network, Trainer, arrays_of, seeded, tensors_of
 
 WIDTHS = (1, 2, 2, 4, 4)  # each layer's channels, in multiples of the first's
 FEATURES = 128
@@ -117,8 +117,9 @@ def learn_slices(train: adbench.Train, checkpoint: adbench.Checkpoint, settings:
 
 
 def learn_views(train: adbench.Train, checkpoint: adbench.Checkpoint, settings: CnnBgru) -> Arrays:
-    """The slice networks are frozen, so each scan passes through them once."""
-    cnns, views = _with_slices(train, settings)
+    """Both networks' weights. The slice networks are frozen, so each scan passes them once."""
+    cnns, views = build(train, settings)
+    cnns.network.load_state_dict(tensors_of(train.stage(learn_slices, settings)))
 
     def encoded(part: adbench.Train) -> adbench.Train:
         held = part.validation and encoded(part.validation)
@@ -126,19 +127,14 @@ def learn_views(train: adbench.Train, checkpoint: adbench.Checkpoint, settings: 
 
     train = encoded(train)
     views.network.standardise_to(torch.tensor(train.x))
-    return views.fit(train, checkpoint)
-
-
-def _with_slices(train: adbench.Train, settings: CnnBgru) -> tuple[Trainer, Trainer]:
-    cnns, views = build(train, settings)
-    cnns.network.load_state_dict(tensors_of(train.stage(learn_slices, settings)))
-    return cnns, views
+    views.fit(train, checkpoint)
+    return arrays_of(nn.ModuleList([cnns.network, views.network]).state_dict())
 
 
 def fit(train: adbench.Train, settings: CnnBgru) -> adbench.Predictor:
     weights = train.stage(learn_views, settings)
-    cnns, views = _with_slices(train, settings)
-    views.network.load_state_dict(tensors_of(weights))
+    cnns, views = build(train, settings)
+    nn.ModuleList([cnns.network, views.network]).load_state_dict(tensors_of(weights))
 
     def predict(scans: adbench.Volumes) -> np.ndarray:
         return views.probabilities(cnns.apply(scans, "features").numpy()).mean(2)

@@ -27,8 +27,7 @@ class Attention(nn.Sequential):
         )
 
     def weights(self, average: Tensor, peak: Tensor) -> Tensor:
-        # Scans' features differ by about 1%, which half precision would round away.
-        with torch.autocast(average.device.type, enabled=False):
+        with layers.full_precision(average):  # scans' averages differ by only about 1%
             return self(torch.stack([average, peak])).sum(0).sigmoid()
 
 
@@ -99,7 +98,7 @@ class Cnn3d(Network):
 
     def forward(self, scans: Tensor) -> Tensor:
         features = self.features(scans)
-        with torch.autocast(scans.device.type, enabled=False):
+        with layers.full_precision(scans):
             return self.head(features)
 
 

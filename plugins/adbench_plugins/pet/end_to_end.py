@@ -1,6 +1,6 @@
 """End-to-end training: tune the network through its frozen SVM, refit the SVM, and repeat."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,28 +35,22 @@ def learn(train: adbench.Train, checkpoint: adbench.Checkpoint, settings: EndToE
     return svm.with_new_svm(model.cnn, data, settings)
 
 
-@dataclass(frozen=True)
 class Tuned:
-    before: list[svm.Model]
-    after: list[svm.Model]
-    n_classes: int
+    """The predictor: a tuned model for each pair of classes, fused."""
+
+    def __init__(self, train: adbench.Train, settings: EndToEnd) -> None:
+        self.pairs, self.settings = fusion.pairs(train), settings
+        self.models = [after_rounds(pair, settings, settings.rounds) for pair in self.pairs]
+        self.fused = fusion.Fused(self.models, train.n_classes)
 
     def __call__(self, scans: adbench.Volumes) -> adbench.Prediction:
-        return fusion.Fused(self.after, self.n_classes)(scans)
+        return self.fused(scans)
 
     def extra(self, kind: str, scans: adbench.Volumes) -> Arrays:
         """The features as the SVMs see them, every pair's side by side."""
-        return {
-            label: np.hstack([model.whole.apply(scans, "embedding").numpy() for model in models])
-            for label, models in [
-                ("before end-to-end", self.before),
-                ("after end-to-end", self.after),
-            ]
-        }
 
+        def embed(models: list[svm.Model]) -> np.ndarray:
+            return np.hstack([model.whole.apply(scans, "embedding").numpy() for model in models])
 
-def fit(train: adbench.Train, settings: EndToEnd) -> Tuned:
-    pairs = fusion.pairs(train)
-    before = [after_rounds(pair, settings, 0) for pair in pairs]
-    after = [after_rounds(pair, settings, settings.rounds) for pair in pairs]
-    return Tuned(before, after, train.n_classes)
+        untuned = [after_rounds(pair, self.settings, 0) for pair in self.pairs]
+        return {"before end-to-end": embed(untuned), "after end-to-end": embed(self.models)}

@@ -12,6 +12,11 @@ EPSILON = 1e-5  # as in torch's normalisation layers
 SPACE = (1, 2, 3)
 
 
+def full_precision(tensor: Tensor) -> torch.autocast:
+    """Suspend mixed precision, whose three digits would round small differences away."""
+    return torch.autocast(tensor.device.type, enabled=False)
+
+
 def convolve(maps: Tensor, conv: nn.Conv3d) -> Tensor:
     """`conv` without its bias, which the normalisation after it would remove."""
     # Winograd's transforms pay only on wide, deep maps, and need more precision than bfloat16.

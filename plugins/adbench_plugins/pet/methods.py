@@ -89,7 +89,7 @@ class EndToEnd(CnnSvm):
     def fit(self, train: adbench.Train) -> adbench.Predictor:
         from adbench_plugins.pet import end_to_end
 
-        return end_to_end.fit(train, self)
+        return end_to_end.Tuned(train, self)
 
     def cost(self, shape: Shape, device: str) -> float:
         epochs = self.epochs + self.rounds * self.round_epochs

@@ -69,9 +69,11 @@ class Trainer:
             epoch += 1
             with seeded(self.device, train.seed, epoch):
                 loss = self._epoch(optimiser, train)
+            if held:
+                loss = self._held_loss(held)
             if not math.isfinite(loss):
-                raise FloatingPointError(f"the loss diverged in epoch {epoch}; lower the rate")
-            if not held or (loss := self._held_loss(held)) < lowest:
+                raise FloatingPointError(f"the loss diverged in epoch {epoch}: lower learning_rate")
+            if not held or loss < lowest:
                 best_epoch, lowest = epoch, loss
                 best = {name: value.clone() for name, value in self.network.state_dict().items()}
             progress = {"epoch": epoch, "best_epoch": best_epoch, "lowest": lowest}
