@@ -14,6 +14,7 @@ from adbench.method import Method
 from adbench.provenance import command_of
 from adbench.registry import Registry
 from adbench.settings import names
+from adbench.standalone import name_of
 from adbench.store import Store
 from adbench.suite import load_suite
 from adbench.training import Machine
@@ -36,7 +37,7 @@ def run(
 
     The options are those of `plan`. With `figures=False`, only the leaderboard files are written.
     """
-    if isinstance(suite, pd.DataFrame):
+    if not isinstance(suite, str | Path | None):
         suite, data = None, suite
     return plan(suite, data, **options).run(figures)
 
@@ -120,20 +121,11 @@ def _method_names(methods: Any, registry: Registry) -> tuple[str, ...]:
         return names(methods)
     if not isinstance(methods, Mapping):
         items = [methods] if hasattr(methods, "fit") else list(methods)
-        methods = {_name_of(item): item for item in items}
+        methods = {name_of(item): item for item in items}
         if len(methods) < len(items):
             raise InputError("Two methods have one name. Give methods={'name': method, ...}.")
-    found = {
-        n: registry.methods[m.removeprefix("+")] if isinstance(m, str) and m != n else m
-        for n, m in methods.items()
-    }
-    registry.methods.update(
-        {n.removeprefix("+"): m for n, m in found.items() if not isinstance(m, str)}
-    )
+    for name, method in methods.items():
+        if not (isinstance(method, str) and method == name):
+            found = registry.methods[method] if isinstance(method, str) else method
+            registry.methods[name.removeprefix("+")] = found
     return tuple(methods)
-
-
-def _name_of(method: Any) -> str:
-    return (
-        method if isinstance(method, str) else type(getattr(method, "estimator", method)).__name__
-    )

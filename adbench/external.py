@@ -43,7 +43,7 @@ def with_test_set(cohort: Cohort, test: Cohort) -> Cohort:
         cohort,
         x=cohort.x + test.x
         if isinstance(cohort.x, Volumes)
-        else np.concatenate([cohort.x, test.x]),  # type: ignore[operator,list-item]
+        else np.concatenate([cohort.x, test.x]),
         y=np.concatenate([cohort.y, test.y]),
         people=np.concatenate([cohort.people, test.people]),
         covariates=pd.concat(covariates, ignore_index=True),
@@ -60,6 +60,6 @@ def _also_tested(cohort: Cohort, test: Cohort) -> np.ndarray:
     if isinstance(cohort.x, Volumes):
         copied = np.isin(cohort.x.names, test.x.names)  # type: ignore[union-attr]
     else:
-        both = np.concatenate([test.x, cohort.x])  # type: ignore[list-item]
+        both = np.concatenate([test.x, cohort.x])
         copied = copies(both, np.zeros(len(both), int), pd.RangeIndex(len(both)))[len(test.y) :]
     return pd.Series(cohort.people).isin([*test.people, *cohort.people[copied]]).to_numpy()

@@ -61,7 +61,7 @@ class _Walk:
             case list() | tuple():
                 return [self.describe(item) for item in thing]
             case set() | frozenset():
-                return sorted(self.describe(item) for item in thing)  # type: ignore[arg-type]
+                return [sorted(self.describe(item) for item in thing)]
             case Mapping():
                 return [(self.describe(key), self.describe(item)) for key, item in thing.items()]
             case ModuleType():
@@ -127,7 +127,7 @@ class _Walk:
 
 
 def _state(thing: Any) -> object:
-    """What pickling would keep of an object, less a method's description of itself."""
+    """What pickling would keep of an object."""
     reduced = thing.__reduce_ex__(4)
     if isinstance(reduced, str):
         return reduced

@@ -38,6 +38,9 @@ def source_of(
         data = Path(data).expanduser()
         if not data.exists():
             raise InputError(f"There is no file or folder {data}.")
+    elif not isinstance(data, pd.DataFrame | None):
+        raise InputError(f"Give the data as a DataFrame or a path, not {type(data).__name__}.")
+    label, subject, site = (None if name is None else str(name) for name in (label, subject, site))
     return Source(data, label, subject, site, names(drop), names(features), names(classes))
 
 

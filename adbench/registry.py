@@ -16,6 +16,8 @@ import pluggy
 from adbench import hooks
 from adbench.errors import InputError, unknown
 
+HOOKS = [name for name in vars(hooks) if name.startswith("adbench_")]
+
 
 class Catalogue(dict[str, Any]):
     """One kind of object by name. Looking up a wrong name raises `InputError`."""
@@ -38,20 +40,23 @@ class Catalogue(dict[str, Any]):
 class Registry:
     """The installed plugins, and any single files. A hook runs when its kind is first needed."""
 
-    def __init__(self, files: Iterable[str | Path] = ()) -> None:
+    def __init__(self, files: Iterable[str | Path] | str | Path = ()) -> None:
         self.broken: dict[str, str] = {}  # plugin: traceback
         self.files: list[str] = []  # the plugin names of `files`
         self._manager = pluggy.PluginManager("adbench")
         self._manager.add_hookspecs(hooks)
         for point in sorted(entry_points(group="adbench"), key=lambda point: point.value):
             with self._loading(point.value):
-                self._manager.register(point.load(), point.value)
+                self._register(point.load(), point.value)
+        files = [files] if isinstance(files, str | Path) else files
         for path in dict.fromkeys(Path(file).expanduser().resolve() for file in files):
             if not path.is_file() or path.suffix != ".py":
                 raise InputError(f"--plugin needs a Python file, and {path} is not one.")
+            if path.name in self.files:
+                raise InputError(f"Two --plugin files are called {path.name}. Rename one.")
             self.files.append(path.name)
             with self._loading(path.name):
-                self._manager.register(_import_file(path), path.name)
+                self._register(_import_file(path), path.name)
 
     @cached_property
     def datasets(self) -> Catalogue:
@@ -74,6 +79,14 @@ class Registry:
         offered = [name for name, owner in self.methods.owners.items() if owner in self.files]
         return offered + [file for file in self.files if file in self.broken]
 
+    def _register(self, module: object, plugin: str) -> None:
+        self._manager.register(module, plugin)
+        marked = [hook.name for hook in self._manager.get_hookcallers(module) or ()]
+        for name in set(marked) - set(HOOKS):
+            raise unknown("hook", name, HOOKS)
+        if not marked:
+            raise InputError("It has no hook. Mark adbench_methods() with @adbench.hookimpl.")
+
     @contextmanager
     def _loading(self, plugin: str) -> Iterator[None]:
         try:
@@ -86,7 +99,9 @@ class Registry:
         for hook in getattr(self._manager.hook, f"adbench_{kind}s").get_hookimpls():
             offered = {}
             with self._loading(hook.plugin_name):
-                offered = dict(hook.function())
+                if not isinstance(returned := hook.function(), Mapping):
+                    raise InputError(f"adbench_{kind}s() must return a dict of objects by name.")
+                offered = dict(returned)
             for name, thing in offered.items():
                 if name in found:
                     raise InputError(

@@ -17,7 +17,7 @@ def _dotted(table: Any, prefix: str = "") -> Any:
     """TOML reads `dssl.threshold = 1` as nested tables; settings are flat."""
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         name = prefix + key
         flat |= _dotted(value, f"{name}.") if isinstance(value, dict) else {name: value}

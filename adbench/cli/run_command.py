@@ -88,7 +88,8 @@ def run(
 
     for name in ("plugin", "dry_run", "figures"):
         del options[name]
-    benchmark = plan(**options | {"settings": parse_settings(settings), "plugins": plugin or ()})
+    options.update(settings=parse_settings(settings), plugins=plugin or ())
+    benchmark = plan(**options)
     if dry_run:
         print(f"{benchmark.table()}\n\n{benchmark.overview()}")
         return

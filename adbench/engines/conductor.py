@@ -54,7 +54,8 @@ def _conduct(pipe: Connection, scratch: Path) -> None:
     if not resources.get("CPU"):
         raise ConnectionError("the cluster has no CPUs for work")
     pipe.send((int(resources["CPU"]), int(resources.get("GPU", 0))))
-    run_trials(*pipe.recv(), scratch, remote=bool(address), send=pipe.send)
+    parcels, setting = pipe.recv()
+    run_trials(parcels, setting, scratch, remote=bool(address), send=pipe.send)
 
 
 def _knock(address: str) -> None:

@@ -95,6 +95,6 @@ def stacks(method: Method) -> bool:
 
 def _bytes(task: Task) -> int:
     """Roughly what one split adds to a stack: three copies of its rows, and its activations."""
-    selected = about(task.method).inputs == "selected"
-    width = min(task.top, len(task.features)) if selected else len(task.features)
-    return width * (20 * (len(task.split.pool) + len(task.split.labelled)) + 120_000)
+    info, rows = about(task.method), len(task.split.pool) + len(task.split.labelled)
+    width = min(task.top, len(task.features)) if info.inputs == "selected" else len(task.features)
+    return width * (20 * rows + 120_000) + 8 * rows * len(task.features) * info.unselected

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from adbench.errors import InputError, unknown
+from adbench.estimator import Sklearn
 from adbench.fingerprint import fingerprint
 from adbench.method import Method
 from adbench.registry import Registry
@@ -45,6 +46,10 @@ def usable(name: str, method: Any) -> Method:
         )
     if hasattr(method, "get_params"):
         raise InputError(f"Method '{name}' is an estimator. Wrap it: adbench.Sklearn(estimator).")
+    if isinstance(method, Sklearn) and not hasattr(method.estimator, "predict_proba"):
+        raise InputError(
+            f"Method '{name}' has no predict_proba. Wrap its estimator in CalibratedClassifierCV."
+        )
     return method
 
 

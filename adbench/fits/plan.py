@@ -97,7 +97,7 @@ class Plan:
         people = min(map(self.splitter.smallest_training_fold, tasks))
         if self.loaded.dataset.kind == "volume":
             return ["all"]
-        return list(next((pair for pair in USUAL_BUDGETS if 2 * pair[1] <= people), ["all"]))  # type: ignore[arg-type]
+        return list(next((pair for pair in USUAL_BUDGETS if 2 * pair[1] <= people), ["all"]))
 
     def _entry(self, contestant: Contestant, task: tuple[int, ...], budget: Budget) -> Entry:
         info, protocol = about(contestant.method), contestant.protocol

@@ -1,6 +1,6 @@
 """The default network, arranged so that a stack of copies runs as a few batched products."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -29,6 +29,8 @@ class Encoder(nn.Module):
     windows: Tensor
     to_taps: Tensor
     paired: Tensor
+    conv1: Any  # nn.Conv1d, kept for its weights and their stock initialisation
+    conv2: Any
 
     def __init__(self, n_features: int, pool: Pool) -> None:
         super().__init__()

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call, stack_module_state
 from torch.nn.functional import one_hot
+from torch.utils._pytree import tree_map
 
 from adbench.method import Train
 from adbench.neural.backends import fast_products, replayed
@@ -35,7 +36,7 @@ class Unstackable(Exception):
 
 def fit_stack(method: "Neural", trains: Sequence[Train]) -> list[nn.Module]:
     """Each split's moving-average network, on the CPU. A split's neighbours never affect it."""
-    filled = [*trains, *trains[:1] * (SMALLEST - len(trains))]
+    filled = [*trains, *[trains[0]] * (SMALLEST - len(trains))]
     try:
         return _fit(method, filled, mapped=True)[: len(trains)]
     except Unstackable as error:
@@ -141,16 +142,12 @@ class Stack:
     def _rehearse(self, phase: Hashable, t: Tensor) -> list[Request]:
         """Run the loss on copies of the first split, to learn which random numbers it asks for."""
         rehearsal = Rehearsal(self.x)
-        first = [
-            self._placed(draw([Dice(0, *self.dice[0].rows.values())], r, 1))
-            for r in self._batches()
-        ]
-        inputs = self._inputs(*(rows[:, 0] for rows in first), splits=slice(1))
-        self._loss(phase, t, rehearsal, *_each(inputs, lambda tensor: tensor[0].clone()))
+        first = [self.x_start.new_zeros(request.shape) for request in self._batches()]
+        self._loss(phase, t, rehearsal, *tree_map(lambda x: x[0].clone(), self._inputs(*first)))
         return rehearsal.requests
 
-    def _inputs(self, labelled: Tensor, unlabelled: Tensor, splits: slice = slice(None)) -> list:
-        labelled, unlabelled = labelled + self.x_start[splits], unlabelled + self.u_start[splits]
+    def _inputs(self, labelled: Tensor, unlabelled: Tensor) -> list:
+        labelled, unlabelled = labelled + self.x_start, unlabelled + self.u_start
         batch = [_rows(self.x, labelled), _rows(self.y, labelled), _rows(self.u, unlabelled)]
         return [self.tensors, self.state, *batch, self.prior]
 
@@ -182,9 +179,9 @@ class Stack:
         def loss(numbers: list[Tensor], *inputs: Tensor) -> tuple[Tensor, Tensors]:
             return self._loss(phase, t, Replay(requests, numbers), *inputs)  # type: ignore[arg-type]
 
-        inputs = [list(chance[2:]), *self._inputs(*chance[:2])]
+        inputs: list = [list(chance[2:]), *self._inputs(*chance[:2])]
         if not self.mapped:
-            losses, state = loss(*_each(inputs, lambda tensor: tensor[0]))
+            losses, state = loss(*tree_map(lambda x: x[0], inputs))
         else:
             try:
                 losses, state = torch.vmap(loss)(*inputs)
@@ -209,7 +206,3 @@ class Stack:
 
 def _rows(table: Tensor, index: Tensor) -> Tensor:
     return table.index_select(0, index.flatten()).view(*index.shape, -1)
-
-
-def _each(nested: list, change: Callable[[Tensor], Tensor]) -> list:
-    return torch.utils._pytree.tree_map(change, nested)

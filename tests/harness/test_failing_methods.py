@@ -119,3 +119,17 @@ def test_a_stage_resumes_and_then_is_read(tmp_path, monkeypatch):
     assert train.epochs == [1, 2, 3]
     assert train.stage(count_to_three, 8) == {"result": 8}
     assert len(list(tmp_path.glob("*.npz"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("def adbench_methods(): return {}", "no hook"),
+        ("@adbench.hookimpl\ndef adbench_method(): return {}", "Did you mean 'adbench_methods'"),
+        ("@adbench.hookimpl\ndef adbench_methods(): return [1]", "must return a dict"),
+    ],
+)
+def test_a_plugin_that_offers_nothing_is_told_why(source, cause, tmp_path):
+    (plugin := tmp_path / "idea.py").write_text(f"import adbench\n{source}")
+    with pytest.raises(adbench.InputError, match=cause):
+        run(table(), tmp_path, plugins=plugin, methods="my-idea")
