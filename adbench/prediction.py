@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adbench.cohort import Cohort
+from adbench.cohort import UNLABELLED, Cohort
 from adbench.errors import InputError
 from adbench.fits.lineup import protocol_of
 from adbench.loading import kind_of, load, source_of
@@ -41,9 +41,9 @@ def predict(
     The column options are those of `adbench.run`. New rows take no part in training.
     """
     registry, settings = Registry(plugins), dict(settings or {})
-    source, people = source_of(data, **columns), source_of(new).data
+    source, rows = source_of(data, **columns), source_of(new).data
     out = Path(out).expanduser() if out else None
-    for given in (source.data, people) if out else ():
+    for given in (source.data, rows) if out else ():
         check_destination(out, given if isinstance(given, Path) else None)  # type: ignore[arg-type]
     if kind_of(registry, source, dataset) == "volume":
         raise InputError("adbench predict reads tables only, and these are scans.")
@@ -54,7 +54,9 @@ def predict(
 
     cohort = load(registry, source, dataset, scoped(settings, "dataset")).cohort
     train, view = training_set(chosen, cohort, protocol_of(settings).top, seed)
-    x, subjects = _matched(people, cohort, train.features, source.subject)
+    x, subjects = _matched(rows, cohort, train.features, source.subject)
+    people = len(set(cohort.people[cohort.y != UNLABELLED]))
+    say(f"Training on {people:,} people with a diagnosis, and {len(train.features)} features.")
     for note in (*cohort.notes, *_cautions(x[:, view.columns], subjects, cohort, view.columns)):
         say(note)
     made = ask(chosen.fit(train), view(x, np.arange(len(x))), train.n_classes)

@@ -78,7 +78,7 @@ class Tuned:
         best = merit.round(12).argmax(1)
         fitted: dict[int, Predictor] = {}
         for c in np.unique(best):
-            splits = np.flatnonzero(best == c)
+            splits = np.flatnonzero(best == c).tolist()
             predictors = _fit_each(methods[c], [trains[split] for split in splits])
             for split, predictor in zip(splits, predictors, strict=True):
                 fitted[split] = Choice(predictor, candidates[c], scores[split])
@@ -208,7 +208,7 @@ def _metric(metric: str | Metric | Callable[..., float]) -> Metric:
     if isinstance(metric, str):
         metrics = Registry().metrics
         metric = metrics[ranking_metric(metrics, metric)]
-    return metric if isinstance(metric, Metric) else Metric(metric)  # type: ignore[arg-type]
+    return metric if isinstance(metric, Metric) else Metric(metric)
 
 
 def _method(method: str | Method) -> Method:

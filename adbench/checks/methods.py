@@ -118,7 +118,10 @@ class MethodContract:
                 "parameters or persistent buffers, and what changes between steps in step.state."
             )
         slow = [str(w.message) for w in caught or () if "one split at a time" in str(w.message)]
-        advice = "Use torch.where or a mask in place of `if`, .item() and boolean indexing."
+        advice = (
+            "Use torch.where or a mask in place of `if`, .item() and boolean indexing, and take "
+            "random numbers from `step`, for dropout too."
+        )
         return f"But it {slow[0]}.\n{advice}" if slow else None
 
     def travels(self) -> None:
