@@ -57,7 +57,8 @@ def _trend(
             rates = (row.details and row.details.pseudo_labels) or (np.nan, np.nan)
             point = values.index(row.entry.swept[setting]), *mark[1:4], *np.multiply(rates, 100)
             series.setdefault(name + " [leaky]" * row.entry.leaky, []).append(point)
-    scores, pseudo = [], []
+    scores: list[Line] = []
+    pseudo: list[Line] = []
     for name, points in series.items():
         x, mean, low, high, passing, impurity = np.transpose(sorted(points))
         scores.append(Line(name, x, mean, len(scores), (low, high)))

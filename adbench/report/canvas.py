@@ -111,7 +111,7 @@ def render(figure: Figure) -> dict[str, bytes]:
         canvas = Canvas(footer=0.15 * figure.synthetic)
         figure.draw(canvas, *figure.data)
         if figure.synthetic:
-            canvas.figure.text(0.995, 0.005, "synthetic data", c=GREY, ha="right", va="bottom")
+            canvas.figure.text(0.005, 0.005, "synthetic data", c=GREY, va="bottom")
         files = {}
         for suffix, date in (("svg", "Date"), ("pdf", "CreationDate")):
             canvas.figure.savefig(file := io.BytesIO(), format=suffix, metadata={date: None})

@@ -36,7 +36,7 @@ class Line(NamedTuple):
     x: np.ndarray
     y: np.ndarray
     style: int = 0  # a method keeps its colour and shape from figure to figure
-    band: tuple[np.ndarray, ...] = ()
+    band: tuple[np.ndarray, np.ndarray] | None = None
 
 
 def forest(canvas: Canvas, panels: Mapping[str, Sequence[Mark]], label: str, zero: bool) -> None:
@@ -137,7 +137,7 @@ def confusions(
 ) -> None:
     """Matrices of percentages side by side, on one axes to a panel."""
     n, left = len(classes), margin([short(name, 20) for name in classes]) + 0.15
-    across = max(4, *map(len, panels.values()))
+    across = max(12 // n, *map(len, panels.values()))
     side = (WIDTH - left - 0.2) / (across * (n + 0.5))
     upright = max(map(len, classes)) * LETTER > side
     below = left if upright else 0.42
@@ -155,8 +155,8 @@ def confusions(
                 text, colour = f"{share:.0f}".replace("nan", "–"), "w" if share > 60 else INK
                 ax.text(start + x + 0.5, y + 0.5, text, c=colour, ha="center", va="center")
             for x, name in enumerate(classes):
-                turn = {"rotation": 90 * upright, "ha": "center", "va": "top"}
-                ax.text(start + x + 0.5, n + 0.05 / side, short(name, 20), **turn)
+                at = start + x + 0.5, n + 0.05 / side
+                ax.text(*at, short(name, 20), rotation=90 * upright, ha="center", va="top")
         for y, name in enumerate(classes):
             ax.text(-0.05 / side, y + 0.5, short(name, 20), ha="right", va="center")
         ax.text((0.12 - left) / side, n / 2, "True", c=GREY, rotation=90, va="center")

@@ -14,13 +14,12 @@ def document_of(results: Results) -> Document:
     groups: dict[tuple[str, ...], list[Board]] = {}
     for board in results.averages + results.boards:
         groups.setdefault((board.dataset, *board.task), []).append(board)
-    sections: list[Section] = []
+    parts: dict[str, list] = {}
     for names, boards in groups.items():
         charts = Charts(boards, f"-{analyses.slug(' '.join(names))}" * (len(groups) > 1))
         for section in _sections(charts, results):
-            if len(groups) > 1 and section.blocks:
-                section = replace(section, title=f"{_name(boards[0], results)}: {section.title}")
-            sections += [section] * bool(section.blocks)
+            parts.setdefault(section.title, []).extend(section.blocks)
+    sections = [Section(title, blocks) for title, blocks in parts.items() if blocks]
     _name_figures_apart(sections)
     sections += [
         provenance.cohort_section(results),
@@ -55,8 +54,8 @@ def _sections(charts: Charts, results: Results) -> Iterator[Section]:
     if boards[0] in results.averages:
         return
     record, published = results.run.datasets[boards[0].dataset], results.run.suite.published
-    same = published and published.dataset == record.plugin and boards[0].task == record.classes
-    if published and same and not record.synthetic:
+    comparable = boards[0].task == record.classes and not record.synthetic
+    if published and published.dataset == record.plugin and comparable:
         yield Section("Published figures", [tables.published_table(published, boards)])
     yield Section(
         "Labels, stability and time", [*charts.budgets(), *charts.spread(), *charts.time()]
@@ -73,15 +72,6 @@ def _sections(charts: Charts, results: Results) -> Iterator[Section]:
             *analyses.tsne(charts),
         ],
     )
-
-
-def _name(board: Board, results: Results) -> str:
-    """Whichever of its dataset and task tell a board from the others."""
-    if board in results.averages:
-        return "Average"
-    tasks = {other.task for other in results.boards if other.dataset == board.dataset}
-    names = [board.dataset] * (len(results.run.datasets) > 1)
-    return ", ".join(names + ["/".join(board.task)] * (len(tasks) > 1))
 
 
 def _name_figures_apart(sections: Sequence[Section]) -> None:

@@ -9,7 +9,7 @@ from adbench.report.document import Cell, Command, Section, Table
 from adbench.report.wording import LEVEL, counted, listed
 from adbench.results import DatasetRecord, Entry
 from adbench.scores.inference import ALPHA, ROLES
-from adbench.scores.pooling import RESAMPLES
+from adbench.scores.pooling import RESAMPLES, SMALLEST_STRATUM
 from adbench.scores.results import Results
 from adbench.scores.scoring import PLAIN_RESAMPLES
 
@@ -155,7 +155,8 @@ def _statistics(results: Results, holm: int, nadeau: int) -> Iterator[str]:
     if kinds:
         yield (
             f"People were resampled {RESAMPLES if metric.weighted else PLAIN_RESAMPLES:,} times "
-            "within class, with the same resamples for every method. The variance of a score, or "
+            f"(within class, if each had {SMALLEST_STRATUM} or more), with the same resamples for "
+            "every method. The variance of a score, or "
             f"of a paired difference, was taken as {'; or '.join(kinds)}. The {LEVEL} intervals "
             "and two-sided tests use Student's distribution."
         )

@@ -7,6 +7,7 @@ from adbench.report.document import Answers
 from adbench.report.wording import listed, number, span, unit
 from adbench.scores.boards import Board
 from adbench.scores.comparisons import Comparison
+from adbench.scores.inference import ALPHA
 
 Answer = tuple[str, str]  # short, then its grounds
 NOT_TESTED = "Not tested."
@@ -97,6 +98,8 @@ def _controls(board: Board) -> Answer:
         grounds += f" ({interval})"
     if winners:
         return f"Yes: {listed(winners)}.", f"{grounds}."
+    if lead > 0 and top.difference.p < ALPHA:
+        grounds += ", too little once every comparison in the table is allowed for"
     return "Not detectably." if lead > 0 else "No.", f"{grounds}."
 
 

@@ -29,7 +29,8 @@ def decimal(value: float, places: int, signed: bool = False) -> str:
 
 
 def span(found: Interval, metric: Metric, signed: bool = False) -> str:
-    if math.isnan(found.low):
+    """Empty where no variation was seen, as with a perfect score: that is no certainty."""
+    if not found.high - found.low > 1e-9:
         return ""
     low, high = number(found.low, metric, signed), number(found.high, metric, signed)
     return f"{low} to {high}" if signed or found.low < 0 else f"{low}–{high}"

@@ -100,8 +100,8 @@ def pseudo_labels(fits: Sequence[Fit], truth: Truth) -> tuple[float, float] | No
     """The share of unlabelled rows that reach the threshold, and the error rate among them."""
     passing, wrong = [], []
     for fit in fits:
-        if {"pool/probabilities", "pool/threshold"} <= fit.extras.keys():
-            probabilities, hidden = fit.extras["pool/probabilities"], truth.y[fit.pool]
+        probabilities, hidden = fit.extras.get("pool/probabilities", fit.pool), truth.y[fit.pool]
+        if "pool/threshold" in fit.extras and probabilities.shape[:-1] == hidden.shape:
             passing.append(probabilities.max(1) >= fit.extras["pool/threshold"])
             wrong.append((probabilities.argmax(1) != hidden)[passing[-1] & (hidden >= 0)])
     if not passing:

@@ -11,6 +11,7 @@ from adbench.metric import Resamples
 from adbench.results import Fit, Roster
 
 RESAMPLES = 1000
+SMALLEST_STRATUM = 5  # a smaller class would hardly vary if it were resampled on its own
 SMALLEST_GROUP = 10  # nothing is published about a subset of fewer people
 
 
@@ -37,6 +38,8 @@ class Truth:
             random = np.random.default_rng(seed_of(self.seed, "resamples"))
             counts = np.empty((RESAMPLES, len(people)), np.float32)
             strata = self._strata[people]
+            if np.unique(strata, return_counts=True)[1].min() < SMALLEST_STRATUM:
+                strata = np.zeros_like(strata)
             for stratum in np.unique(strata):
                 members = np.flatnonzero(strata == stratum)
                 for some in np.split(counts, 20):

@@ -12,8 +12,9 @@ from adbench.metric import Metric, Resamples
 from adbench.scores.inference import Estimate
 from adbench.scores.pooling import Pooled
 
-# A plain function is called once per resample and draw, so it gets fewer resamples.
+# A plain function is called once per resample and draw, so it gets fewer of both.
 PLAIN_RESAMPLES = 50
+PLAIN_DRAWS = 3  # unless it ranks the methods; this tends to widen its intervals
 
 
 def ranking_metric(metrics: Mapping[str, Any], rank_by: str) -> str:
@@ -49,7 +50,13 @@ class Scorer:
             return None
         resampled = pooled.resampled
         if not self.metrics[name].weighted:
-            resampled = [replace(s, weights=s.weights[:PLAIN_RESAMPLES]) for s in resampled]
+            n = None if name == self.primary else PLAIN_DRAWS
+            resampled = [
+                Resamples(
+                    s.y, s.probabilities[:, :n], s.decision[:, :n], s.weights[:PLAIN_RESAMPLES]
+                )
+                for s in resampled[:n]
+            ]
         return Estimate(
             draws=draws,
             resamples=self._or_undefined(name, resampled).mean(1),

@@ -89,6 +89,22 @@ def test_holm_leaves_an_undefined_test_undefined():
     np.testing.assert_allclose(holm([np.nan, 0.01, 0.2]), [np.nan, 0.03, 0.4])
 
 
+def test_one_person_in_a_class_of_their_own_decides_nothing():
+    y = np.r_[Y[:-1], 2]
+    truth, scorer = (
+        Truth(Roster(y, PEOPLE, pd.DataFrame()), range(3), 0),
+        Scorer(SCORER.metrics, ""),
+    )
+    right, wrong = (
+        scorer.estimate(
+            "balanced_accuracy",
+            Pooled(truth, [Block(PEOPLE, PEOPLE, 0 * FOLDS, y, np.eye(3)[said], said)], N),
+        )
+        for said in (y[:, None], Y[:, None])
+    )
+    assert interval([right - wrong]).p > 0.05
+
+
 def test_resamples_keep_each_class_its_size():
     counts = TRUTH.counts(PEOPLE[:101])
     assert set(counts[:, ::2].sum(1)) == {51} and set(counts[:, 1::2].sum(1)) == {50}
