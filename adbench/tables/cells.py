@@ -34,7 +34,7 @@ TELLING = {
     mark: rf"^\s*[-+]?(\d+[{mark}](\d\d?|\d{{4,}})|(0|\d{{4,}}|\d+[{other}]\d{{3}})[{mark}]\d+)\s*$"
     for mark, other in OTHER.items()
 }
-UNIT = re.compile(r"(?<=\d)( ?%| [^\W\d]\D*)$")
+UNIT = re.compile(r"(?<=\d)( ?%|/\d{1,3}| ?[^\W\d]\D*)$")  # ignored if every value has the same one
 
 CHARACTERS = {
     **dict.fromkeys([*range(9), *range(14, 32), 0x200B, 0xFEFF]),  # invisible

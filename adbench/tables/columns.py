@@ -74,6 +74,8 @@ def encode(
     features: Features = {}
     for name, column in columns.items():
         categories = [] if column.dtype == float else encoding.categories(column)
+        if categories is None and name in insisted:
+            raise InputError(f"Column '{name}' is free text, so --features cannot name it.")
         if categories is None:
             dropped[name] = "free text"
         elif len(categories) == 1 and categories[0] not in encoding.PAIRS:

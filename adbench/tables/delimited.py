@@ -27,7 +27,7 @@ from adbench.tables.layout import (
 )
 from adbench.tables.names import key
 
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "cp1252"]
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
 GAPS = sorted(
     {
         case(gap)
@@ -44,7 +44,7 @@ def read_delimited(data: bytes, text: Collection[str], only: Collection[str]) ->
     delimiter = _delimiter(lines)
     reader = csv.reader(lines, delimiter=delimiter)
     rows, ends = zip(*[(row, reader.line_num) for row in reader] or [([], 0)], strict=True)
-    top = header_row(rows)
+    top = header_row(rows, text)
     header = _header(rows[top], rows[top + 1 :], delimiter, "".join(lines[ends[top] :]))
     titles = {p: plain(name) for p, name in enumerate(header) if not only or key(name) in only}
     if not titles:

@@ -1,7 +1,7 @@
 """From a grid of cells to a tidy table: one header, then a row per sample."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from typing import TypeAlias
 
@@ -42,22 +42,27 @@ def check_size(size: int = 0, cells: int = 0) -> None:
         )
 
 
-def header_row(rows: Sequence[Sequence[str]]) -> int:
-    """The first well-filled row that has no fuller row of words soon after it."""
-    filled = [[cell for cell in map(plain, row) if cell] for row in rows[:HEAD]]
+def header_row(rows: Sequence[Sequence[str]], known: Collection[str] = ()) -> int:
+    """The first well-filled row with no fuller row of words soon after it.
+
+    One that has the `known` names is preferred.
+    """
+    filled = [[cell for cell in row if cell.strip()] for row in rows[:HEAD]]
     if not any(filled):
         raise NoTable
     widths = sorted(len(cells) for cells in filled if cells)
     usual = widths[len(widths) * 3 // 4]
-    return next(
+    possible = [
         place
         for place, cells in enumerate(filled)
         if len(cells) > usual / 2
         and not any(
-            len(later) > len(cells) and not any(map(is_number, later))
+            len(later) > len(cells) and not any(is_number(plain(cell)) for cell in later)
             for later in filled[place + 1 : place + 10]
         )
-    )
+    ]
+    named = (p for p in possible if all(names.matching(name, filled[p]) for name in known))
+    return next(named, possible[0])
 
 
 def is_remark(cells: Iterable[object]) -> bool:

@@ -1,5 +1,7 @@
 """Columns and rows that would let a method see the answer."""
 
+from functools import reduce
+
 import numpy as np
 import pandas as pd
 
@@ -21,14 +23,19 @@ def reveals(column: pd.Series, y: np.ndarray) -> str | None:
     if names.role(name) == "label" and name[:2].lower() in ("dx", "di") and column.nunique() < 10:
         return "is another diagnosis"
     for step in (len(y) // 2000 + 1, 1):  # a sample clears most columns
-        values, labels = column.to_numpy()[::step], y[::step]
-        codes, labels = pd.factorize(values[labels >= 0])[0], labels[labels >= 0]
+        known = y[::step] >= 0
+        values, labels = column.to_numpy()[::step][known], y[::step][known]
+        codes = pd.factorize(values)[0]
         present = codes >= 0
         few = codes.max(initial=0) < (2 * (y.max() + 1) if column.dtype == float else 30)
         pair = codes[present], labels[present]
-        if few and (_determines(*pair) or _determines(*pair[::-1])):
+        if few:
+            recoded = _determines(*pair) or _determines(*pair[::-1])
+        else:
+            recoded = column.dtype == float and _blurs(values[present], labels[present])
+        if recoded:
             reason = "recodes the diagnosis"
-        elif _determines(labels, present.astype(int)):
+        elif not present.all() and _determines(labels, present.astype(int)):
             reason = "is filled in for some diagnoses only"
         else:
             return None
@@ -49,6 +56,12 @@ def _determines(cause: np.ndarray, effect: np.ndarray) -> bool:
     return bool(errors <= slips and chance < CHANCE**2)
 
 
+def _blurs(values: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the values are one number for each class, give or take a trace of noise."""
+    means = np.bincount(labels, values) / np.maximum(np.bincount(labels), 1)
+    return bool(len(values) >= 20 and (values - means[labels]).var() < CHANCE * values.var())
+
+
 def copies(x: np.ndarray, y: np.ndarray, rows: pd.Index) -> np.ndarray:
     """Which rows copy another, where so close a match is no coincidence."""
     copied = np.zeros(len(x), bool)
@@ -61,7 +74,12 @@ def copies(x: np.ndarray, y: np.ndarray, rows: pd.Index) -> np.ndarray:
         if not len(suspects):
             return copied
     pairs = len(x) * (len(x) - 1) / 2
-    unlikely = _surprise(x, suspects, np.bincount(group)[group]) > np.log(pairs / CHANCE)
+    surprise = _surprise(x, suspects, np.bincount(group)[group])
+    surprise /= 2 if _crowded(x) else 1
+    unlikely = surprise > np.log(pairs / CHANCE / 10)
+    if unlikely.any():  # the table has copies, so a match in diagnosis too needs less proof
+        agreed = pd.Series(y[suspects]).groupby(group).transform("nunique").to_numpy() == 1
+        unlikely |= agreed & (surprise > np.log(len(x) / CHANCE / 10))
     found = pd.DataFrame({"row": suspects, "group": group, "y": y[suspects]})[unlikely]
     found = found.sort_values("y", key=lambda labels: labels < 0, kind="stable")
     first = found.groupby("group").transform("first")
@@ -96,6 +114,24 @@ def _surprise(x: np.ndarray, suspects: np.ndarray, alike: np.ndarray) -> np.ndar
     return surprises[:, -3:].sum(axis=1) + surprises[:, :-3].sum(axis=1) / 3
 
 
+def _crowded(x: np.ndarray) -> bool:
+    """Whether rows that differ in one value only show that full matches come by chance too."""
+
+    def hashed(place: int) -> np.ndarray:
+        codes = pd.factorize(x[:, place])[0].astype(np.int64)
+        return pd.util.hash_array(codes + place * (len(x) + 1))
+
+    places = range(x.shape[1])
+    whole = reduce(np.add, map(hashed, places))
+    rows = ~pd.Series(whole).duplicated().to_numpy()
+    for place in places:
+        part = hashed(place)[rows]
+        near = pd.Series(whole[rows] - part).duplicated().sum()
+        if near and near * np.sum(pd.Series(part).value_counts(normalize=True) ** 2) > 0.2:
+            return True
+    return False
+
+
 def check_no_totals(x: np.ndarray, y: np.ndarray, rows: pd.Index, features: list[str]) -> None:
     """Refuse a first or last row that has no diagnosis and holds the others' sums or means."""
     for place, rest in ((-1, slice(-1)), (0, slice(1, None))):
@@ -104,8 +140,9 @@ def check_no_totals(x: np.ndarray, y: np.ndarray, rows: pd.Index, features: list
         filled = np.flatnonzero(~np.isnan(x[place]) & (x[place] != 0))[:20]
         row, others = x[place, filled], pd.DataFrame(x[rest, filled])
         sums = np.isclose(row, others.sum(), rtol=1e-3) & (row > others.max())
-        means = np.isclose(row, others.mean(), rtol=0, atol=0.0051) & (row % 1 != 0)
-        if max(sums.sum(), means.sum() - 1) > len(filled) / 2 - 0.5 > -0.5:
+        rounded = [others.mean().round(places) for places in (1, 2, 3, 9)]
+        means = np.isclose(row, rounded, rtol=1e-4).any(axis=0) & (row % 1 != 0)
+        if sums.sum() > len(filled) / 2 or means.sum() > max(len(filled) / 2, 1):
             raise InputError(
                 f"Row {rows[place]} is a summary, not a person: it holds the total or mean of "
                 f"column '{features[filled[np.argmax(sums | means)]]}'. Delete the row."

@@ -137,7 +137,7 @@ def _sheets(data: bytes, text: list[str]) -> Tables:
                 numbers.append(number)
                 widest = max(widest, len(cells))
                 check_size(cells=widest * len(rows))
-        top = header_row(rows)
+        top = header_row(rows, text)
         columns = list(zip_longest(*rows[top:], fillvalue=""))
         cells = [pa.array(column[1:], pa.string()) for column in columns]
         return assemble([column[0] for column in columns], cells, numbers[top + 1 :], text)

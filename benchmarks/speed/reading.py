@@ -62,7 +62,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--columns", type=int, default=500)
     parser.add_argument("--kinds", default=",".join(KINDS))
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=4)
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"

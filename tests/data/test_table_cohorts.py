@@ -194,7 +194,9 @@ def test_a_recoded_diagnosis_is_no_feature(read, clinic, codes):
 
 def test_other_ways_of_giving_the_diagnosis_away(read, clinic):
     table = clinic.assign(
-        onset=clinic["age"].where(clinic["dx"] == "AD"), before=["CN", "LMCI", "EMCI", "AD"] * 15
+        blurred=np.arange(60) % 3 + clinic["recall"] / 1000,
+        onset=clinic["age"].where(clinic["dx"] == "AD"),
+        before=["CN", "LMCI", "EMCI", "AD"] * 15,
     )
     assert read(table, label="dx").features == SCORES
 
@@ -205,6 +207,7 @@ def test_copies_are_left_out_unless_chance_explains_them(read, clinic):
     assert cohort.exclusions == {"copy of another row": 4}
     np.testing.assert_array_equal(cohort.x, clinic[list(SCORES)])
     assert len(read(table, label="dx", features="mmse,age").y) == 64
+    assert len(read(pd.concat([clinic, clinic]), label="dx", drop="recall").y) == 60
     table.loc[63, "dx"] = "AD"
     with pytest.raises(adbench.InputError, match="Rows 4 and 64"):
         read(table, label="dx")
@@ -213,7 +216,7 @@ def test_copies_are_left_out_unless_chance_explains_them(read, clinic):
 def test_few_coarse_scores_in_many_people_may_coincide(read):
     synthetic = read(dataset="synthetic", settings={"people": 20_000})
     table = pd.DataFrame(synthetic.x, columns=synthetic.features).assign(dx=synthetic.y)
-    for pattern in ("^MM|^WORD|^dx", "^RAVLT|^ADAS(11|MOD)|TOTAL|^dx"):
+    for pattern in ("^MM|^WORD|^dx", "^RAVLT|^ADAS(11|MOD)|TOTAL|^dx", "^RAVLT|^FAQ|^dx"):
         assert table.filter(regex=pattern).duplicated().any()
         assert not read(table.filter(regex=pattern), label="dx").exclusions
 

@@ -120,10 +120,11 @@ def saved(tmp_path):
         ("Site,North\nBy,clerk\ndx,a,b\nNC,1,2\nAD,2,3\n", [1, 2]),
         (",Scores,,\ndx,a,b,c\nNC,1,2,3\nAD,2,3,4\n", [1, 2]),
         ("a\n1\n2\n", [1, 2]),
+        ("Memory clinic, spring\ndx,a\nNC,21/30\nAD,9/30\n", [21, 9]),
     ],
 )
 def test_spellings_of_numbers_and_headers(saved, text, values):
-    assert adbench.read_table(saved(text))["a"].tolist() == values
+    assert adbench.read_table(saved(text), text=["dx"])["a"].tolist() == values
 
 
 @pytest.mark.parametrize(
@@ -134,6 +135,7 @@ def test_spellings_of_numbers_and_headers(saved, text, values):
         ("dx,a,b\n,years,points\nNC,1,2\nAD,2,3\n", "Row 2, column 'a': 'years'"),
         ("dx,a,b\nNC,1,2\nAD,2,3\nTotal,3,5\n", "Row 4 is a summary.*'dx'"),
         ("a,dx\n" + "".join(f"{n}.5,AD\n" for n in range(8)) + "32,\n", "Row 10 is a summary.*'a'"),
+        ("dx,a,b\n" + "NC,1,2\nAD,2,2\nAD,2,3\n" * 3 + ",1.7,2.3\n", "Row 11 is a summary"),
         ("dx,a,b\nNC,1,2\nAD,inf,3\n", "Row 3, column 'a'"),
         ('dx,a\nNC,"1,234"\nAD,987\n', "Row 2, column 'a'.*thousands"),
         ("dx;a\nNC;1.234\nAD;987\n", "Row 2, column 'a'.*thousands"),
