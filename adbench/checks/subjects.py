@@ -52,10 +52,7 @@ def examine(
         if file in registry.broken:
             yield Finding(file, "loads", "FAILED", registry.broken[file].rstrip())
     if not subjects and not set(registry.files) & set(registry.broken):
-        raise InputError(
-            "There is nothing to check. A plugin marks a function such as adbench_methods "
-            "with @adbench.hookimpl, and returns a mapping of names to objects."
-        )
+        raise InputError("There is nothing to check: no hook returned a method, dataset or metric.")
     subjects = _configured(subjects, settings)
     with TemporaryDirectory() as folder, worker(Path(folder)) as send:
         for subject in subjects:

@@ -60,7 +60,24 @@ def test_built_in_datasets_pass(cohort):
     assert adbench.check("synthetic")
     cohort.to_csv("cohort.csv", index=False)
     assert adbench.check("table", data="cohort.csv", label="dx", subject="id")
-    assert adbench.check("phantom", settings={"people": 6, "voxel": 4})
+    assert adbench.check("phantom", settings={"people": 6, "voxel": 4, "effect": 3})
+
+
+def test_the_adni_reader_passes():
+    assert adbench.check("adni", data=Path(__file__).parents[1] / "data/cases/adni-new/download")
+
+
+@pytest.mark.parametrize("name", ["nacc", "adni-pet", "bids", "scan-manifest"])
+def test_the_other_readers_pass_as_far_as_they_can_without_data(name):
+    (failure,) = adbench.check(name).failures
+    assert failure.rule == "returns a valid cohort"
+    assert "takes --data" in failure.advice
+
+
+def test_the_open_cohorts_pass(real_data, monkeypatch):
+    monkeypatch.setenv("ADBENCH_DATA", str(real_data))
+    monkeypatch.setattr("adbench_plugins.datasets.open_cohorts.HOST", "no-network:")
+    assert adbench.check("wu-adrc", "paquid", "ad-csf")
 
 
 def nearest(train):
@@ -241,7 +258,8 @@ def test_a_file_that_is_broken_or_offers_nothing_never_passes(cli):
     assert (ended.status, "adbnch" in ended.text) == (1, True)
     Path("unmarked.py").write_text("def adbench_methods():\n    return {}\n")
     ended = cli("adbench check --plugin unmarked.py")
-    assert (ended.status, "@adbench.hookimpl" in ended.text) == (2, True)
+    assert (ended.status, "@adbench.hookimpl" in ended.text) == (1, True)
+    assert cli("adbench check").status == 2
 
 
 @dataclass(frozen=True)

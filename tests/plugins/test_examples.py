@@ -125,6 +125,28 @@ def test_from_git_the_main_suite_runs_and_ranks_a_generated_plugin(source, from_
     assert ranked() >= {"my-idea", "dssl", "mixmatch", "fixmatch", "simple", "ccssl", "lassl"}
 
 
+def test_the_readme(cli, cohort, monkeypatch, tmp_path):
+    cohort.rename(columns={"dx": "diagnosis"}).to_csv("cohort.csv", index=False)
+    shutil.copytree(ROOT / "tests/data/cases/adni-new", "ADNI")
+    Path("ADNI/expected.csv").unlink()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    lines = [x for kind, text, _ in blocks("README.md") if kind == "sh" for x in text.splitlines()]
+    for line in lines:
+        if line.startswith("make"):  # what it would run, once installed
+            make = [*line.split("#")[0].split(), "--dry-run", "--old-file=.venv/installed"]
+            recipe = subprocess.check_output([*make, "--silent"], cwd=ROOT, text=True)
+            if not (line := recipe.strip().removeprefix(".venv/bin/")).startswith("adbench"):
+                continue
+        line = shortened(line)
+        if "--suite pet" in line:  # training these takes minutes
+            line += " --dry-run --set dataset.people=6"
+        elif line.startswith("adbench run"):  # the invented download has 30 people
+            line += " --draws 1 --budgets 12"
+        ended = cli(line)
+        assert ended.status == 0, (line, ended.text)
+    assert {"dssl", "logistic"} <= ranked("table") & ranked()
+
+
 def test_the_python_page(cli):
     names = {"__name__": "__main__"}
     for language, text, _ in blocks("docs/python.md"):
