@@ -138,6 +138,9 @@ def test_other_files_are_passed_over(old):
     (old.folder / "more").mkdir()
     (old.folder / "CDR.csv").rename(old.folder / "more/cdr_5Jan2024 (1).CSV")
     assert_as_expected(old.scores(), "adni-old")
+    shutil.make_archive(old.folder.parent / "downloads/adni", "zip", old.folder)
+    old.folder = old.folder.parent / "downloads"
+    assert_as_expected(old.scores(), "adni-old")
 
 
 def test_two_copies_of_a_table_are_refused(old):

@@ -27,13 +27,14 @@ FILE_NAME = re.compile(
     r"\.((csv|tsv|txt)(\.gz)?|xlsx|parquet|rda|rdata|rds)",
     re.IGNORECASE,
 )
+HIDDEN = (".", "~$", "__MACOSX")
 DEPTH = 4  # of the folders searched
 
 
 def candidates(path: Path) -> Iterator[tuple[str, File]]:
     """The files that are named as ADNI's tables, each with its table."""
     is_zip = path.suffix.lower() == ".zip"
-    files = list(_walk(path)) if path.is_dir() else _members(path) if is_zip else [path]
+    files: list[File] = [*_walk(path)] if path.is_dir() else _members(path) if is_zip else [path]
     if path.is_dir() and not any(FILE_NAME.fullmatch(file.name) for file in files):
         archives = [f for f in files if isinstance(f, Path) and f.suffix.lower() == ".zip"]
         files = [member for archive in archives for member in _members(archive)]
@@ -96,21 +97,26 @@ def _keyed(table: pd.DataFrame, file_name: str) -> pd.DataFrame:
     )
 
 
-def _walk(folder: File, depth: int = DEPTH) -> Iterator[File]:
-    entries: list[File] = []
+def _walk(folder: Path, depth: int = DEPTH) -> Iterator[Path]:
+    entries: list[Path] = []
     with suppress(PermissionError):
         entries += folder.iterdir()
-    for entry in sorted(entries, key=lambda entry: entry.name):
-        if entry.name.startswith((".", "~$", "__MACOSX")):
-            continue
+    for entry in sorted(entry for entry in entries if not entry.name.startswith(HIDDEN)):
         if not entry.is_dir():
             yield entry
         elif depth:
             yield from _walk(entry, depth - 1)
 
 
-def _members(archive: Path) -> list[File]:
+def _members(path: Path) -> list[File]:
+    """An archive's tables, found by name in one pass: it may also hold a great many images."""
     try:
-        return list(_walk(zipfile.Path(archive)))
+        archive = zipfile.ZipFile(path)
     except (zipfile.BadZipFile, OSError):
         return []
+    return [
+        zipfile.Path(archive, name)
+        for name in sorted(archive.namelist())
+        if FILE_NAME.fullmatch((parts := name.split("/"))[-1])
+        and not any(part.startswith(HIDDEN) and part != "." for part in parts)
+    ]
