@@ -13,7 +13,7 @@ class Dense(nn.Linear):
     """`nn.Linear`, computed with rows on the innermost axis."""
 
     def forward(self, rows: Tensor) -> Tensor:
-        return (self.weight @ rows.T).add_(self.bias[:, None]).T.to(self.bias.dtype)
+        return (self.weight @ rows.T).to(self.bias.dtype).add_(self.bias[:, None]).T
 
 
 class Encoder(nn.Module):
@@ -50,20 +50,21 @@ class Encoder(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         n = len(rows)
-        columns = torch.cat([rows.T, rows.new_zeros(1, n), rows.new_ones(1, n)])
-        even, odd = (columns[index].view(16, -1) for index in self.windows)
         w = torch.cat([self.conv1.weight[:, 0], self.conv1.bias[:, None]], 1)
         w = (w @ self.to_taps).view(64, 16)
+        dtype = w.dtype  # narrower under autocast, which would cast again for every product
+        columns = torch.cat([rows.T, rows.new_zeros(1, n), rows.new_ones(1, n)]).to(dtype)
+        even, odd = (columns[index].view(16, -1) for index in self.windows)
         h = self._pooled(w @ even, w @ (odd - even if self.maximum else odd))
 
-        w, bias = self.conv2.weight, self.conv2.bias[:, None]
+        w, bias = self.conv2.weight.to(dtype), self.conv2.bias[:, None].to(dtype)
         if not self.maximum:
             w, bias = w / 2, bias / 2
         w_even, w_odd = pad(w, (0, 1)).view(32, 64), pad(w, (1, 0)).view(32, 64)
         first = (w_even @ h).add_(bias)
         second = (w_odd - w_even) @ h if self.maximum else (w_odd @ h).add_(bias)
         if self.has_lone:
-            paired = self.paired[:, None].expand(-1, n).flatten().to(first.dtype)
+            paired = self.paired[:, None].expand(-1, n).flatten().to(dtype)
             second = second * paired if self.maximum else first + (second - first) * paired
         return self.linear(self._pooled(first, second).view(-1, n).T)
 

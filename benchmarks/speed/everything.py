@@ -137,9 +137,8 @@ def suite(folder: Path) -> None:
     costs = {"run": adbench(*run), "run, all stored": adbench(*run)}
     show({"ssl-neuropsych": costs}, {"ssl-neuropsych": out})
     ideal = sum(map(sum, fit_times(out).values())) / (os.cpu_count() or 1)
-    print(
-        f"Fits' total time over the cores: {ideal:.0f} s; the run took {costs['run'].seconds / ideal:.2f}×"
-    )
+    ratio = costs["run"].seconds / ideal
+    print(f"The run took {ratio:.2f}× its fits' total time over the cores, {ideal:.0f} s")
 
 
 if __name__ == "__main__":
