@@ -45,15 +45,13 @@ def training_set(
         )
     everyone = Splitter(cohort, 1, seed, "person")  # all in fold 0, and fold 1 is held out
     split = everyone.split(1, "all", 0, range(len(cohort.classes)))
-    blank = Train(
-        x=None,
-        y=np.zeros(0),
-        unlabelled=None,
-        people=np.zeros(0),
+    prepare = Preparer(
+        cohort.x,
+        about(method),
+        top,
         classes=cohort.classes,
         ordered=cohort.ordered,
         features=cohort.features,
         device=device,
     )
-    prepare = Preparer(cohort.x, blank, about(method), top)
     return prepare(split.labelled, split.y, split.people, split.held, split.pool, split.seed)

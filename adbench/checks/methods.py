@@ -115,7 +115,7 @@ class MethodContract:
         ):
             raise Broken(
                 "A split trains differently beside another. Keep a network's random tensors in "
-                "parameters or persistent buffers, and what changes between steps in step.state."
+                "parameters or buffers, and what changes between steps in step.state."
             )
         slow = [str(w.message) for w in caught or () if "one split at a time" in str(w.message)]
         advice = (

@@ -79,8 +79,12 @@ def select(x: np.ndarray, y: np.ndarray, ordered: bool, top: int, scaler: Scaler
 class Preparer:
     """Makes each split's `Train` and `View`, with one scaler for a fold's splits."""
 
-    def __init__(self, x: Any, blank: Train, about: About, top: int, leaked: View | None = None):
-        self.x, self.blank, self.about, self.top, self.leaked = x, blank, about, top, leaked
+    def __init__(
+        self, x: Any, about: About, top: int, leaked: View | None = None, **common: Any
+    ) -> None:
+        """`common` holds the fields of `Train` that all splits share."""
+        self.x, self.about, self.top, self.leaked, self.common = x, about, top, leaked, common
+        self.features: tuple[str, ...] = common.pop("features")
         self._fitted: tuple[np.ndarray, Scaler] | None = None
 
     def __call__(
@@ -96,13 +100,13 @@ class Preparer:
         view = self._view(labelled[~held], y[~held], np.union1d(labelled, pool))
 
         def part(view: View, mask: np.ndarray, pool: np.ndarray) -> Train:
-            return replace(
-                self.blank,
+            return Train(
+                **self.common,
                 x=view(self.x, labelled[mask]),
                 y=y[mask],
                 unlabelled=view(self.x, pool if len(pool) else labelled[mask]),
                 people=people[mask],
-                features=tuple(self.blank.features[column] for column in view.columns),
+                features=tuple(self.features[column] for column in view.columns),
                 seed=seed,
             )
 
@@ -112,12 +116,12 @@ class Preparer:
 
         train = whole(view)
         if self.about.unselected and self.about.inputs == "selected" and not self.leaked:
-            everything = View(np.arange(len(self.blank.features)), view.scaler)
+            everything = View(np.arange(len(self.features)), view.scaler)
             train = replace(train, unselected=whole(everything))
         return train, view
 
     def _view(self, labelled: np.ndarray, y: np.ndarray, training: np.ndarray) -> View:
-        everything = np.arange(len(self.blank.features))
+        everything = np.arange(len(self.features))
         if self.about.inputs in ("raw", "volume"):
             return View(everything)
         if self._fitted is None or not np.array_equal(self._fitted[0], training):
@@ -127,4 +131,4 @@ class Preparer:
             return View(everything, scaler)
         if self.leaked:
             return replace(self.leaked, scaler=scaler)
-        return select(self.x[labelled], y, self.blank.ordered, self.top, scaler)
+        return select(self.x[labelled], y, self.common["ordered"], self.top, scaler)

@@ -55,19 +55,16 @@ class Worker:
     def _prepare(self, task: Task) -> tuple[Train, View]:
         kind = task.name, task.classes
         if kind not in self._preparers:
-            blank = Train(
-                x=None,
-                y=np.zeros(0),
-                unlabelled=None,
-                people=np.zeros(0),
+            self._preparers[kind] = Preparer(
+                self.x,
+                about(task.method),
+                task.top,
+                task.leaked,
                 classes=task.classes,
                 ordered=task.ordered,
                 features=task.features,
                 device=self._device,
                 shelf=self.shelf,
-            )
-            self._preparers[kind] = Preparer(
-                self.x, blank, about(task.method), task.top, task.leaked
             )
         s = task.split
         return self._preparers[kind](s.labelled, s.y, s.people, s.held, s.pool, s.seed)

@@ -61,6 +61,8 @@ class Pair(nn.Module):
     def __init__(self, net: nn.Module) -> None:
         super().__init__()
         self.net, self.teacher = net, deepcopy(net).eval().requires_grad_(False)
+        named = list(net.named_parameters(remove_duplicate=False))
+        self.tied = len(named) > len(list(net.parameters()))  # slow to look for at every step
 
     def forward(self, use: Callable[[nn.Module, nn.Module], Tensor]) -> Tensor:
         return use(self.net, self.teacher)
@@ -95,17 +97,15 @@ class Stack:
         if not mapped:
             torch.manual_seed(seeds[0])  # the loss may use torch's own random numbers
         self.pair = Pair(deepcopy(self.nets[0])).to(self.device)
-        self.tied = len(list(self.pair.parameters())) < len(
-            list(self.pair.named_parameters(remove_duplicate=False))
-        )
         weights, buffers = stack_module_state(self.nets)
-        saved = self.nets[0].state_dict()
         self.weights = Weights({k: self._placed(v) for k, v in weights.items() if v.requires_grad})
-        # Frozen weights and buffers, such as running means, which the teacher shares.
+        # Frozen weights and buffers, which the teacher shares. Constants need no copy a split.
+        saved = self.nets[0].state_dict()
         others = {
-            k: v for k, v in (weights | buffers).items() if k in saved and not v.requires_grad
+            name: self._placed(tensor)
+            for name, tensor in (weights | buffers).items()
+            if not tensor.requires_grad and (name in saved or (tensor != tensor[0]).any())
         }
-        others = {name: self._placed(tensor) for name, tensor in others.items()}
         self.average = self.weights.average | others
         self.tensors = {f"net.{k}": v for k, v in (self.weights.live | others).items()}
         self.tensors |= {f"teacher.{k}": v for k, v in self.average.items()}
@@ -170,7 +170,7 @@ class Stack:
 
         halved = self.method.precision == "bfloat16"
         with torch.autocast(self.device.type, torch.bfloat16) if halved else nullcontext():
-            loss = functional_call(self.pair, tensors, (use,), tie_weights=self.tied)
+            loss = functional_call(self.pair, tensors, (use,), tie_weights=self.pair.tied)
         if not isinstance(loss, Tensor) or loss.ndim:
             raise ValueError("loss(step) must return a tensor that holds one number")
         return loss, state

@@ -70,9 +70,8 @@ def test_a_binary_task_spends_its_whole_budget_on_its_classes():
 
 def train_of(data, split, classes=ALL, **about):
     names = tuple(data.classes[c] for c in classes)
-    empty = dict.fromkeys(("x", "y", "unlabelled", "people"))
-    blank = adbench.Train(**empty, classes=names, ordered=True, features=data.features)
-    prepare = Preparer(data.x, blank, adbench.About(**about), 3)
+    common = {"classes": names, "ordered": True, "features": data.features}
+    prepare = Preparer(data.x, adbench.About(**about), 3, **common)
     return prepare(split.labelled, split.y, split.people, split.held, split.pool, split.seed)[0]
 
 

@@ -160,6 +160,29 @@ def test_buffers_are_kept_for_each_split(device):
     torch.testing.assert_close(nets[0][1].weight, on_cpu[1].weight, atol=1e-3, rtol=0)
 
 
+def test_random_buffers_and_tied_weights_are_each_splits_own():
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first, self.second = nn.Linear(15, 3), nn.Linear(15, 3)
+            self.second.weight = self.first.weight
+            self.register_buffer("shift", torch.randn(15), persistent=False)
+
+        def forward(self, rows):
+            return self.first(rows + self.shift) + self.second(rows)
+
+    class Odd(adbench.Neural):
+        def network(self, n_features, n_classes):
+            return Net()
+
+        def loss(self, step):
+            return cross_entropy(step.net(step.x), step.y)
+
+    method = Odd(steps=20, precision="float64")
+    alone = method.fit(problem(1))(problem(99).unlabelled / 8)
+    np.testing.assert_allclose(predictions(method, [problem(0), problem(1)])[1], alone, atol=1e-12)
+
+
 def test_a_loss_that_changes_its_random_numbers_is_told_so():
     class Fickle(adbench.Neural):
         def loss(self, step):

@@ -140,7 +140,7 @@ class Plain(adbench.Neural):
 class Shifted(torch.nn.Linear):
     def __init__(self, n_features, n_classes):
         super().__init__(n_features, n_classes)
-        self.register_buffer("shift", torch.randn(n_features), persistent=False)
+        self.shift = torch.randn(n_features)
 
     def forward(self, rows):
         return super().forward(rows + self.shift)
