@@ -57,6 +57,8 @@ def methods_section(results: Results) -> Section:
     sentences = [f"We evaluated {listed(names or ['no method'])} with adbench {version}."]
     for name, record in results.run.datasets.items():
         sentences += _design(name, record, results)
+    if any(record.kind == "table" for record in results.run.datasets.values()):
+        sentences.append("Imputation and scaling were fitted on the training fold.")
     sentences += _statistics(results, *(cited.index(source) + 1 for source in SOURCES))
     rows = [
         [Cell(name), Cell(entry.summary), Cell(_settings(entry.settings))]
@@ -130,18 +132,20 @@ def _design(name: str, record: DatasetRecord, results: Results) -> Iterator[str]
     plain = [row for row in rows if not row.entry.variant]
     selected = [row for row in plain if row.details and row.details.selection]
     if selected and (details := selected[0].details) and details.selection:
-        basis = "all labels, which leaks" if selected[0].entry.leaky else "its labelled rows only"
+        basis = (
+            "all labels, which leaks" if selected[0].entry.leaky else "each split's labelled rows"
+        )
         yield (
-            "Imputation and scaling were fitted on the training fold. Methods that take selected "
-            f"features got each split's top {details.selection.size} by {strength(record)}, "
-            f"computed on {basis}."
+            f"Methods that take selected features got the top {details.selection.size} by "
+            f"{strength(record)}, computed on {basis}."
         )
 
 
 def strength(record: DatasetRecord) -> str:
     """What ranks the features."""
-    ordered = record.ordered or len(record.classes) == 2
-    return "absolute Pearson correlation with the class order" if ordered else "ANOVA F score"
+    return (
+        "absolute Pearson correlation with the class order" if record.ordered else "ANOVA F score"
+    )
 
 
 def _statistics(results: Results, holm: int, nadeau: int) -> Iterator[str]:
@@ -151,27 +155,24 @@ def _statistics(results: Results, holm: int, nadeau: int) -> Iterator[str]:
         f"sample, and the draws were averaged. Methods were ranked by {wording.noun(metric)}."
     )
     scores = [board.score(row) for board in results.boards for row in board.scored(board.rows)]
-    kinds = dict.fromkeys(_variance(*score.cohorts[0].splits.shape) for score in scores)
-    if kinds:
-        yield (
-            f"People were resampled {RESAMPLES if metric.weighted else PLAIN_RESAMPLES:,} times "
-            f"(within class, if each had {SMALLEST_STRATUM} or more), with the same resamples for "
-            "every method. The variance of a score, or "
-            f"of a paired difference, was taken as {'; or '.join(kinds)}. The {LEVEL} intervals "
-            "and two-sided tests use Student's distribution."
-        )
+    repeats = dict.fromkeys(
+        "label draws" if len(score.cohorts[0].draws) > 1 else "folds (where there was one draw)"
+        for score in scores
+        if score.n_splits > 1
+    )
+    fits = f", plus that of the mean over {' or '.join(repeats)}" * bool(repeats)
+    yield (
+        f"People were resampled {RESAMPLES if metric.weighted else PLAIN_RESAMPLES:,} times "
+        f"(within class, if each had {SMALLEST_STRATUM} or more), with the same resamples for "
+        f"every method. The variance of a score or paired difference was taken as {ROLES} times "
+        f"the bootstrap variance, since the bootstrap does not refit{fits}. The {LEVEL} intervals "
+        "and two-sided tests use Student's distribution."
+    )
     yield (
         f"Holm's correction [{holm}] at {ALPHA:g} covered all pairs in a table and, separately, "
         "the comparisons with labels-only twins and those of each sweep. The corrected resampled "
         f"t-test [{nadeau}] is given as a second opinion."
     )
-
-
-def _variance(folds: int, draws: int) -> str:
-    if draws == 1 and folds > 1:
-        return "the bootstrap variance plus, with one draw, that of the mean over folds"
-    doubled = f"{ROLES} times the bootstrap variance (since the bootstrap does not refit)"
-    return doubled + " plus that of the mean over label draws" * (draws > 1)
 
 
 def _settings(settings: dict[str, Any]) -> str:

@@ -49,7 +49,9 @@ def _ties(board: Board) -> Answer:
         return NOT_TESTED, "Nothing else is ranked on the same people."
     if not tied:
         return "None.", f"All the others are detectably behind {best.name}."
-    rest = f" The other {f'{behind} are' if behind > 1 else 'is'} detectably behind." * bool(behind)
+    rest = f" The other {f'{behind} are' if behind > 1 else 'one is'} detectably behind." * bool(
+        behind
+    )
     return f"{len(tied)} of {len(board.with_best)}:", f"{listed(row.name for row in tied)}.{rest}"
 
 

@@ -43,16 +43,14 @@ class Estimate:
         resamples, splits = _finite(self.resamples), _finite(self.splits)
         if min(len(resamples), self.n_people) < 2:
             return [(np.nan, 1)]
-        tested, freedom = float(resamples.var(ddof=1)), min(self.n_people, len(resamples)) - 1
+        people = ROLES * float(resamples.var(ddof=1)), min(self.n_people, len(resamples)) - 1
         n_folds, n_draws = self.splits.shape
-        if n_draws == 1 and len(splits) > 1:  # only the folds show how much training matters
-            return [(tested, freedom), _of_mean(splits)]
-        people = ROLES * tested, freedom
-        if n_draws == 1:
-            return [people]
-        if n_draws < ENOUGH_DRAWS and len(splits) == self.splits.size:
+        if 1 < n_draws < ENOUGH_DRAWS and len(splits) == self.splits.size:
             return [people, (self.draw_variance / len(splits), n_folds * (n_draws - 1))]
-        return [people, _of_mean(self.draws)]
+        fits = self.draws if n_draws > 1 else splits  # with one draw, only folds show a fit's luck
+        if len(fits) < 2:
+            return [people]
+        return [people, (float(fits.var(ddof=1)) / len(fits), len(fits) - 1)]
 
 
 @dataclass(frozen=True)
@@ -94,10 +92,6 @@ def _student(mean: float, error: float, freedom: float) -> Interval:
     # The floor keeps rounding noise between equal scores from counting as a difference.
     p = 2 * stdtr(freedom, -abs(mean) / np.maximum(error, 1e-9))
     return Interval(mean, mean - half, mean + half, float(p))
-
-
-def _of_mean(values: np.ndarray) -> tuple[float, float]:
-    return float(values.var(ddof=1)) / len(values), len(values) - 1
 
 
 def _finite(values: np.ndarray) -> np.ndarray:
