@@ -83,15 +83,16 @@ def steps(name: str, device: str, repeats: int) -> list[object]:
 
     fast.train(), plain.train()
     best, burst = [np.inf] * len(sides), 1 if device == "cpu" else 10
+    clock = time.process_time if device == "cpu" else time.perf_counter
     for _ in range(repeats):
         for place, (loss, optimiser) in enumerate(sides):
-            start = time.perf_counter()
+            start = clock()
             for _ in range(burst):
                 optimiser.zero_grad()
                 (value := loss()).backward()
                 optimiser.step()
             value.item()  # waits for the device
-            best[place] = min(best[place], (time.perf_counter() - start) / burst / len(scans))
+            best[place] = min(best[place], (clock() - start) / burst / len(scans))
     timings = [figure for each in best[1:] for figure in (1e3 * each, best[0] / each)]
     return [name, outputs, gradients, 1e3 * best[0], *timings]
 

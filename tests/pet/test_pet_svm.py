@@ -54,10 +54,10 @@ def test_a_round_moves_the_network_and_not_the_svm_then_refits_it(make_train, mo
     assert len(rounds) == 2
     for before, after in rounds:
         moved = {name for name in before if not np.array_equal(before[name], after[name])}
-        assert {f"cnn.blocks.{i}.conv.weight" for i in range(5)} <= moved
+        assert sum(name.endswith("conv.weight") for name in moved) == 5
         assert all(name.startswith("cnn.") and name.endswith("weight") for name in moved)
     (_, first), (second, _) = rounds
-    assert np.array_equal(first["cnn.blocks.0.conv.weight"], second["cnn.blocks.0.conv.weight"])
+    assert np.array_equal(first["cnn.second.conv.weight"], second["cnn.second.conv.weight"])
     assert not np.array_equal(first["svm.mean"], second["svm.mean"])
 
 

@@ -114,6 +114,14 @@ def test_training_stops_after_its_patience_and_keeps_the_best_epoch(make_train, 
     np.testing.assert_array_equal(kept, second)
 
 
+@pytest.mark.parametrize("name", ["3dcnn-svm", "cnn-bgru", "voxel-svm"])
+def test_an_empty_validation_part_is_no_obstacle(make_train, name):
+    train = make_train(8)
+    held = replace(train.validation, x=train.x.take(train.y[:0]), y=train.y[:0])
+    predictor = small(name, epochs=1).fit(replace(train, validation=held))
+    assert predict(predictor, train.x, 2).probabilities.shape == (6, 2)
+
+
 def test_divergence_is_an_error(make_train):
     with pytest.raises(FloatingPointError, match="diverged"):
         Trainer(Linear(), Schedule(learning_rate=1e38), "cpu").fit(make_train(), NOWHERE)

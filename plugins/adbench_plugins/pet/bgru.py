@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 import adbench
 from adbench_plugins.pet.layers import SPACE
-from adbench_plugins.pet.methods import CnnBgru
+from adbench_plugins.pet.methods import CnnBgru, held_out
 from adbench_plugins.pet.training import Arrays, Network, Trainer, arrays_of, seeded, tensors_of
 
 WIDTHS = (1, 2, 2, 4, 4)  # each layer's channels, in multiples of the first's
@@ -30,8 +30,8 @@ class SliceCnn(nn.Module):
             nn.init.kaiming_normal_(layer.get_parameter("weight"), nonlinearity="relu")
             nn.init.zeros_(layer.get_parameter("bias"))
 
-    def features(self, slices: Tensor) -> Tensor:
-        """From (scan, slice, height, width) to (scan, slice, feature)."""
+    def forward(self, slices: Tensor) -> tuple[Tensor, Tensor]:
+        """Each slice's features and logits, from (scan, slice, height, width)."""
         maps = slices.flatten(0, 1)[..., None].contiguous().movedim(-1, 1)
         for layer, conv in enumerate(self.convs, 1):
             maps = conv(maps)
@@ -39,7 +39,8 @@ class SliceCnn(nn.Module):
                 maps = F.max_pool2d(maps, 2)  # before the ReLU, which then has less to do
             maps = maps.relu_()
         maps = F.adaptive_avg_pool2d(maps, 4).flatten(1)
-        return self.dense(maps).relu().unflatten(0, slices.shape[:2])
+        features = self.dense(maps).relu().unflatten(0, slices.shape[:2])
+        return features, self.head(features)
 
 
 class SliceCnns(Network):
@@ -50,21 +51,20 @@ class SliceCnns(Network):
         self.groups = [(axis, run) for axis, runs in enumerate(groups, 1) for run in runs]
         self.cnns = nn.ModuleList(SliceCnn(filters, n_classes) for _ in self.groups)
 
-    def _each(self, scans: Tensor) -> list[Tensor]:
+    def _each(self, scans: Tensor) -> list[tuple[Tensor, Tensor]]:
         centred = scans - scans.mean(SPACE, keepdim=True)
         scans = centred / centred.square().mean(SPACE, keepdim=True).sqrt().clamp_min(1e-12)
         return [
-            cnn.features(scans.movedim(axis, 1)[:, run])
+            cnn(scans.movedim(axis, 1)[:, run])
             for cnn, (axis, run) in zip(self.cnns, self.groups, strict=True)
         ]
 
     def features(self, scans: Tensor) -> Tensor:
         """(scan, group, feature): the mean over each group's slices."""
-        return torch.stack(self._each(scans), 1).float().mean(2)
+        return torch.stack([features for features, _ in self._each(scans)], 1).float().mean(2)
 
     def forward(self, scans: Tensor) -> Tensor:
-        each = zip(self.cnns, self._each(scans), strict=True)
-        return torch.cat([cnn.head(features) for cnn, features in each], 1).mT
+        return torch.cat([logits for _, logits in self._each(scans)], 1).mT
 
 
 class View(nn.Module):
@@ -103,7 +103,7 @@ class Views(Network):
         return torch.stack([view(groups) for view, groups in each], -1)
 
 
-def build(train: adbench.Train, settings: CnnBgru) -> tuple[Trainer, Trainer]:
+def build(train: adbench.Train, settings: CnnBgru) -> tuple[Trainer[SliceCnns], Trainer[Views]]:
     groups = settings.groups(train.x.grid)
     with seeded(train.device, train.seed):
         cnns = SliceCnns(groups, settings.filters, train.n_classes)
@@ -122,8 +122,8 @@ def learn_views(train: adbench.Train, checkpoint: adbench.Checkpoint, settings: 
     cnns.network.load_state_dict(tensors_of(train.stage(learn_slices, settings)))
 
     def encoded(part: adbench.Train) -> adbench.Train:
-        held = part.validation and encoded(part.validation)
-        return replace(part, x=cnns.apply(part.x, "features").numpy(), validation=held)
+        features, held = cnns.apply(part.x, "features").numpy(), held_out(part)
+        return replace(part, x=features, validation=held and encoded(held))
 
     train = encoded(train)
     views.network.standardise_to(torch.tensor(train.x))

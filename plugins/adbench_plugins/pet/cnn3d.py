@@ -76,25 +76,23 @@ class Cnn3d(Network):
         widths = [settings.width * multiple for multiple in WIDTHS]
         self.pointwise = nn.Conv3d(1, widths[0], 1, bias=False)
         self.norm = nn.BatchNorm3d(widths[0], affine=False) if settings.norm == "batch" else None
-        self.blocks = nn.Sequential(
-            *(
-                Block(*pair, settings.norm, settings.attention and layer > 2, layer == len(widths))
-                for layer, pair in enumerate(pairwise(widths), 2)
-            )
+        self.second, *others = (
+            Block(*pair, settings.norm, settings.attention and layer > 2, layer == len(widths))
+            for layer, pair in enumerate(pairwise(widths), 2)
         )
+        self.others = nn.Sequential(*others)
         self.head = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(widths[-1], n_classes))
 
     def features(self, scans: Tensor) -> Tensor:
         if self.norm:
             maps = self.norm(layers.convolve(scans[..., None], self.pointwise).movedim(-1, 1))
             maps = maps.relu().contiguous(memory_format=torch.channels_last_3d)
-            return self.blocks(maps.movedim(1, -1)).flatten(1)
-        first, *others = self.blocks
-        runs = layers.convolve_parts(*layers.signed_parts(scans, self.pointwise), first.conv)
-        maps = torch.cat([first.activate(run) for run in runs])
-        for block in others:
-            maps = block(maps)
-        return maps.flatten(1)
+            maps = self.second(maps.movedim(1, -1))
+        else:
+            parts, gains = layers.signed_parts(scans, self.pointwise)
+            runs = layers.convolve_parts(parts, gains, self.second.conv)
+            maps = torch.cat([self.second.activate(run) for run in runs])
+        return self.others(maps).flatten(1)
 
     def forward(self, scans: Tensor) -> Tensor:
         features = self.features(scans)
@@ -102,7 +100,7 @@ class Cnn3d(Network):
             return self.head(features)
 
 
-def build(train: adbench.Train, settings: Cnn, weights: Arrays | None = None) -> Trainer:
+def build(train: adbench.Train, settings: Cnn, weights: Arrays | None = None) -> Trainer[Cnn3d]:
     with seeded(train.device, train.seed):
         network = Cnn3d(train.n_classes, settings)
     if weights:

@@ -6,15 +6,19 @@ Shape = tuple[int, ...]
 
 # Labelled scans are mostly trained on and otherwise validated on, which takes a third as long.
 PASSES = 0.75 + 0.25 / 3
-# Measured in training, per scan, on one recent CPU core and on an H100: seconds per multiply-add
-# of the forward pass, per value of a convolution's output, and per convolution.
-RATES = {"cpu": (2.2e-11, 2.5e-9, 8e-5), "cuda": (2e-14, 2e-11, 1e-4)}
+# Seconds of training per multiply-add of the forward pass, per value of a convolution's output, and
+# per convolution. Fitted on one recent CPU core; the GPU's are reckoned from an H100's peak rates.
+RATES = {"cpu": (2e-11, 2.5e-9, 1e-4), "cuda": (2e-14, 2e-11, 1e-4)}
+LANES = 16  # fewer channels than a vector register holds cost no less
 
 
 def _seconds(scans: float, device: str, convolutions: list[tuple[float, int, int]]) -> float:
     """Each convolution is its voxels, its inputs per output value, and its output channels."""
     per_product, per_value, per_layer = RATES["cpu" if device == "cpu" else "cuda"]
-    each = (v * out * (fan * per_product + per_value) + per_layer for v, fan, out in convolutions)
+    each = (
+        voxels * max(channels, LANES) * (fan_in * per_product + per_value) + per_layer
+        for voxels, fan_in, channels in convolutions
+    )
     return PASSES * scans * sum(each)
 
 
@@ -27,8 +31,13 @@ def cnn3d(shape: Shape, device: str, width: int, norm: str, epochs: int) -> floa
 
 def adcnn(shape: Shape, device: str, f: int, epochs: int) -> float:
     voxels = math.prod(shape[1:])
-    layers = [(voxels / 10, 54, 32 * f), (voxels / 210, 125 * 32 * f, 64 * f)]
-    return _seconds(shape[0] * epochs, device, [*layers, *[(30, 27 * 64 * f, 64 * f)] * 2])
+    layers = [
+        (voxels, 27, 2),  # stands for the augmentation and the first pool
+        (voxels / 10, 54, 32 * f),
+        (voxels / 210, 125 * 32 * f, 64 * f),
+        (30, 27 * 64 * f, 64 * f),
+    ]
+    return _seconds(shape[0] * epochs, device, layers)
 
 
 def bgru(shape: Shape, device: str, groups: list[list[slice]], f: int, epochs: int) -> float:

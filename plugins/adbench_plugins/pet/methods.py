@@ -20,6 +20,11 @@ def _about_3dcnn(summary: str, extras: tuple[str, ...] = ()) -> adbench.About:
     )
 
 
+def held_out(train: adbench.Train) -> adbench.Train | None:
+    """The validation part, unless a very small cohort leaves it empty."""
+    return train.validation if train.validation and len(train.validation.y) else None
+
+
 @dataclass(frozen=True)
 class Schedule:
     """How a network is trained."""

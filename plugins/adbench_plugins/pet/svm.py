@@ -58,7 +58,7 @@ class FrozenSvm(nn.Module):
 class CnnWithSvm(Network):
     """Its logits are (−s, s), so that cross-entropy is log(1 + exp(−2ys))."""
 
-    def __init__(self, cnn: Network, svm: FrozenSvm) -> None:
+    def __init__(self, cnn: cnn3d.Cnn3d, svm: FrozenSvm) -> None:
         super().__init__()
         self.cnn, self.svm = cnn, svm
 
@@ -87,7 +87,7 @@ class Model:
         return self.whole.apply(scans)[:, 1].double().numpy()
 
 
-def with_new_svm(cnn: Trainer, train: adbench.Train, settings: CnnSvm) -> Arrays:
+def with_new_svm(cnn: Trainer[cnn3d.Cnn3d], train: adbench.Train, settings: CnnSvm) -> Arrays:
     """The network as it stands and an SVM fitted to its features."""
     features = cnn.apply(train.x, "features").numpy()
     svm = FrozenSvm.solve(features, train.y, settings.degree, settings.penalty)

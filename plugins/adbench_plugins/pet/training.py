@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 import adbench
-from adbench_plugins.pet.methods import Schedule
+from adbench_plugins.pet.methods import Schedule, held_out
 
 Arrays = dict[str, np.ndarray]
 READ_AHEAD = 4  # batches
@@ -24,6 +24,9 @@ class Network(nn.Module):
     """Takes scans, then its `covariates`; gives logits as (scan, class, any further axes)."""
 
     covariates: tuple[str, ...] = ()
+
+
+Net = TypeVar("Net", bound=Network)
 
 
 @contextmanager
@@ -44,8 +47,8 @@ def tensors_of(arrays: Arrays, prefix: str = "") -> dict[str, Tensor]:
 
 
 @dataclass(frozen=True)
-class Trainer:
-    network: Network
+class Trainer(Generic[Net]):
+    network: Net
     schedule: Schedule
     device: str
 
@@ -57,7 +60,7 @@ class Trainer:
         optimiser, schedule = self.optimiser(), self.schedule
         updates = math.ceil(len(train.y) / (schedule.batch_size * schedule.accumulate))
         patience = math.ceil(schedule.patience / updates) or schedule.epochs
-        held = train.validation if train.validation and len(train.validation.y) else None
+        held = held_out(train)
         epoch, best_epoch, lowest = 0, 0, math.inf
         best: dict[str, Tensor] = {}
         if saved := checkpoint.load():

@@ -8,6 +8,7 @@ from sklearn.svm import SVC
 
 import adbench
 from adbench_plugins.pet.fusion import Scorer
+from adbench_plugins.pet.methods import held_out
 
 BLOCK_VOXELS = 2**25  # read at once: 55 full-size scans
 
@@ -37,14 +38,15 @@ def learn(
     train: adbench.Train, checkpoint: adbench.Checkpoint, penalties: Sequence[float]
 ) -> dict[str, np.ndarray]:
     """The hyperplane of the penalty with the lowest validation loss."""
-    n, held = len(train.y), train.validation
-    centre = (sum(train.x[row].astype(float) for row in range(n)) / n).astype(np.float32).ravel()
+    n, held = len(train.y), held_out(train)
+    total = sum((train.x[row] for row in range(n)), np.zeros(train.x.grid))
+    centre = (total / n).astype(np.float32).ravel()
     products = inner_products(train.x + held.x if held else train.x, centre)[:, :n]
     spread = np.trace(products) / n or 1.0
     kernel = products / spread
 
     def loss(svc: SVC) -> float:
-        if not (held and len(held.y)):
+        if not held:
             return 0.0
         margins = (2 * held.y - 1) * svc.decision_function(kernel[n:])
         return np.logaddexp(0, -2 * margins).mean()
