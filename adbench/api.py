@@ -9,6 +9,7 @@ import pandas as pd
 
 from adbench.benchmark import Benchmark, make_plans
 from adbench.errors import InputError
+from adbench.fits.lineup import check_settings
 from adbench.loading import Names, kind_of, source_of
 from adbench.method import Method
 from adbench.provenance import command_of
@@ -16,7 +17,7 @@ from adbench.registry import Registry
 from adbench.settings import names
 from adbench.standalone import name_of
 from adbench.store import Store
-from adbench.suite import load_suite
+from adbench.suite import is_suite_file, load_suite
 from adbench.training import Machine
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ def plan(
     dataset: str | None = None,
     test_data: Data = None,
     methods: Names | Iterable[str | Method] | Mapping[str, str | Method] = None,
-    tasks: Names = None,
+    tasks: Names | list[list[str]] = None,
     budgets: int | str | Iterable[int | str] | None = None,
     folds: int | None = None,
     draws: int | None = None,
@@ -81,37 +82,39 @@ def plan(
     if suite is None and not methods and kind_of(registry, source, dataset) == "volume":
         raise InputError("These are scans, so name a suite for scans. `adbench list` shows them.")
 
+    if isinstance(tasks, list | tuple):
+        tasks = [task if isinstance(task, str) else "/".join(task) or "all" for task in tasks]
     typed = {
         "methods": _method_names(methods, registry),
         "tasks": names(tasks),
-        "budgets": names(str(budgets) if isinstance(budgets, int) else budgets),  # type: ignore[arg-type]
-        "folds": folds,
-        "draws": draws,
-        "seed": seed,
+        "budgets": names(budgets),
     }
-    overrides: dict[str, Any] = {
-        key: value for key, value in typed.items() if value not in (None, ())
-    }
-    overrides["set"] = dict(settings or {})
+    numbers = {"folds": folds, "draws": draws, "seed": seed}
+    overrides: dict[str, Any] = {name: value for name, value in typed.items() if value}
+    overrides |= {name: value for name, value in numbers.items() if value is not None}
     if "tasks" in overrides:
         overrides["tasks"] = [[] if t == "all" else t.split("/") for t in overrides["tasks"]]
-    listed = overrides.pop("methods", None) or [f"+{name}" for name in registry.from_files()]
-    resolved = load_suite(suite or DEFAULT_SUITE, registry, overrides)
-    base = resolved.methods if all(name.startswith("+") for name in listed) else []
-    chosen = list(dict.fromkeys([*base, *(name.removeprefix("+") for name in listed)]))
-    resolved = resolved.model_copy(update={"methods": chosen})
+    if offered := [f"+{name}" for name in registry.from_files()]:
+        overrides.setdefault("methods", offered)
+    settings = dict(settings or {})
+    resolved = load_suite(suite or DEFAULT_SUITE, registry, overrides | {"set": settings})
+    usual = load_suite(suite or DEFAULT_SUITE, registry, {"methods": ["+"]}).methods  # its own
+    check_settings(settings, [*usual, *resolved.methods], registry)
+    if test and "protocol.holdout" in resolved.set:
+        raise InputError("--test-data and protocol.holdout both choose the test set. Give one.")
 
     store = Store(out or Path("results") / resolved.name)
     plans = make_plans(resolved, registry, source, test, dataset, "cuda" if machine.gpus else "cpu")
     shown = {
-        "suite": "SUITE.toml" if str(suite).endswith(".toml") else suite,
+        "suite": "SUITE.toml" if is_suite_file(suite) else suite,
         "dataset": dataset,
         **vars(source),
         "data": None if data is None else "DATA",
         "test_data": test and "TEST_DATA",
         **typed,
+        **numbers,
     }
-    command = command_of(shown, settings or {}, len(registry.files))
+    command = command_of(shown, settings, len(registry.files))
     return Benchmark(plans, registry, store, machine, command)
 
 

@@ -14,7 +14,7 @@ from adbench.files import write_text
 from adbench.fits.jobs import Task
 from adbench.fits.lineup import line_up, protocol_of
 from adbench.fits.plan import Plan
-from adbench.loading import load, load_test, without
+from adbench.loading import load, load_test, recognise, without
 from adbench.progress import duration, say
 from adbench.provenance import hardware, versions
 from adbench.registry import Registry
@@ -46,12 +46,15 @@ def make_plans(
     if own and not suite.datasets:
         raise InputError(f"Suite {suite.name} has no data of its own. Give --data PATH.")
 
-    chosen = [data for data in suite.datasets if own or data.name == dataset]
+    if own and (source.label or source.subject or source.site or test):
+        raise InputError("--label, --subject, --site and --test-data go with --data PATH. Give it.")
+
+    name = "" if own else dataset or recognise(registry, source, kind)
     plans = []
-    for data in chosen or [Data(name=dataset or "")]:
+    for data in [data for data in suite.datasets if own or data.name == name] or [Data(name=name)]:
         settings = data.set | scoped(suite.set, "dataset")
-        loaded = load(registry, source, data.name, settings, kind)
-        loaded = replace(loaded, cohort=without(loaded.cohort, suite.drop, "left out by the suite"))
+        loaded = load(registry, source, data.name, settings)
+        loaded = replace(loaded, cohort=without(loaded.cohort, suite.drop))
         if test:
             loaded = replace(loaded, cohort=with_test_set(loaded.cohort, load_test(loaded, test)))
         plans.append(Plan(loaded.name, loaded, suite, protocol_of(suite.set), device))

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
-from zipfile import BadZipFile
 
 import numpy as np
 import platformdirs
@@ -45,5 +44,7 @@ def read_arrays(path: Path) -> Arrays | None:
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
             return dict(stored)
-    except (FileNotFoundError, BadZipFile, EOFError, ValueError):
+    except (PermissionError, MemoryError):
+        raise
+    except Exception:  # zipfile and NumPy meet damage with errors of many kinds
         return None

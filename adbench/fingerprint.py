@@ -1,7 +1,8 @@
 """A hash of an object's settings and of the code that it runs.
 
 Libraries count by name. Any other module counts by its source and, in turn, by what it imports.
-Code without a source file, as in a notebook, counts by its bytecode and the globals it uses.
+Code outside any package, as in a notebook, can change while loaded, so it also counts by its
+bytecode and the globals it uses.
 """
 
 import ast
@@ -30,12 +31,11 @@ def fingerprint(thing: object) -> str:
     return digest(walk.describe(thing), sorted(walk.sources.items()))
 
 
-def loose_modules(thing: object) -> list[ModuleType]:
-    """The modules behind `thing` that no installed package holds, so that a worker lacks them."""
+def loose_modules(thing: object) -> dict[str, Path]:
+    """The files behind `thing` that no installed package holds, by module name."""
     walk = _Walk()
     walk.describe(thing)
-    names = [name for name in walk.sources if name.partition(".")[0] not in _plugin_packages()]
-    return [sys.modules[name] for name in names if name in sys.modules]
+    return {name: Path(str(_READ[name][0].origin)) for name in walk.sources if _is_loose(name)}
 
 
 class _Walk:
@@ -82,6 +82,8 @@ class _Walk:
                 return [self.describe(thing.fget)]
             case partial():
                 return [self.describe((thing.func, thing.args, thing.keywords))]
+            case _ if hasattr(thing, "__wrapped__"):
+                return [self.describe(thing.__wrapped__)]
             case _ if hasattr(thing, "__array__"):
                 array = np.asarray(thing.detach().cpu() if hasattr(thing, "detach") else thing)
                 return [self.describe(array.tolist() if array.dtype == object else array)]
@@ -95,9 +97,17 @@ class _Walk:
             return [function.__module__, function.__qualname__]
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         own = [function.__code__, function.__defaults__, function.__kwdefaults__, cells]
-        if not self._follow(function.__module__):
-            used = sorted(set(_names(function.__code__)) & set(function.__globals__))
-            own.append({name: function.__globals__[name] for name in used})
+        if not self._follow(function.__module__) or _is_loose(function.__module__):
+            names = sorted(set(_names(function.__code__)))
+            scopes = [function.__globals__]
+            modules = [m for m in map(scopes[0].get, names) if inspect.ismodule(m)]
+            scopes += [vars(module) for module in modules if _is_loose(module.__name__)]
+            own.append(
+                [
+                    {name: scope[name] for name in names if name in scope and name != "__file__"}
+                    for scope in scopes
+                ]
+            )
         return [function.__qualname__, self.describe(own)]
 
     def _class(self, cls: type) -> list[object]:
@@ -105,7 +115,7 @@ class _Walk:
         if _is_library(cls.__module__):
             return [*name]
         body = {}
-        if not self._follow(cls.__module__):
+        if not self._follow(cls.__module__) or _is_loose(cls.__module__):
             body = {
                 key: value
                 for key, value in vars(cls).items()
@@ -144,6 +154,10 @@ def _names(code: CodeType) -> Iterator[str]:
 @cache
 def _plugin_packages() -> set[str]:
     return {"adbench"} | {point.module.partition(".")[0] for point in entry_points(group="adbench")}
+
+
+def _is_loose(module: str) -> bool:
+    return module.partition(".")[0] not in _plugin_packages() and not _is_library(module)
 
 
 def _is_library(module: str | None) -> bool:

@@ -1,6 +1,7 @@
 """From the user's options to a cohort, through whichever dataset plugin fits."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -52,7 +53,7 @@ def load(
     kind: str | None = None,
 ) -> Loaded:
     """Read a cohort with the dataset `name`, or else the one of this `kind` that recognises it."""
-    name = name or _recognise(registry, source, kind)
+    name = name or recognise(registry, source, kind)
     dataset = configured(registry.datasets[name], settings or {}, "dataset")
     cohort = _with_classes(_with_features(dataset.load(source), source), source.classes)
     return Loaded(name, dataset, cohort)
@@ -65,14 +66,17 @@ def load_test(loaded: Loaded, source: Source) -> Cohort:
 
 
 def kind_of(registry: Registry, source: Source, name: str | None) -> str:
-    return registry.datasets[name or _recognise(registry, source, None)].kind
+    return registry.datasets[name or recognise(registry, source, None)].kind
 
 
-def without(cohort: Cohort, patterns: Iterable[str], reason: str) -> Cohort:
+def without(cohort: Cohort, patterns: Sequence[str]) -> Cohort:
     """The cohort less the features that match any shell pattern, in any case."""
     unwanted = [pattern.lower() for pattern in patterns]
     gone = [f for f in cohort.features if any(fnmatchcase(f.lower(), p) for p in unwanted)]
-    return dropping(cohort, gone, reason)
+    if not patterns:
+        return cohort
+    note = f"The suite leaves out: {', '.join(gone) or 'nothing, as no feature has such a name'}."
+    return dropping(replace(cohort, notes=(*cohort.notes, note)), gone, "left out by the suite")
 
 
 def dropping(cohort: Cohort, features: Iterable[str], reason: str) -> Cohort:
@@ -105,7 +109,7 @@ def subset(cohort: Cohort, kept: np.ndarray, reason: str) -> Cohort:
     )
 
 
-def _recognise(registry: Registry, source: Source, kind: str | None) -> str:
+def recognise(registry: Registry, source: Source, kind: str | None) -> str:
     def claims(dataset: Dataset) -> bool:
         if isinstance(source.data, Path):
             return kind in (None, dataset.kind) and dataset.recognises(source.data)
@@ -131,13 +135,16 @@ def _with_features(cohort: Cohort, source: Source) -> Cohort:
     if not cohort.features:
         return cohort
 
+    by_name = defaultdict(list)
+    for feature in cohort.features:  # a text column's features are called `column=value`
+        for key in {feature.casefold(), feature.casefold().split("=")[0]}:
+            by_name[key].append(feature)
+    known = {*by_name, *map(str.casefold, cohort.dropped)}
+
     def matches(name: str) -> list[str]:
-        """A text column's features are called `column=value`."""
-        key = name.casefold()
-        found = [f for f in cohort.features if key in (f.casefold(), f.casefold().split("=")[0])]
-        if not found and key not in map(str.casefold, cohort.dropped):
+        if name.casefold() not in known:
             raise unknown("column", name, cohort.features)
-        return found
+        return by_name[name.casefold()]
 
     wanted = {feature for name in source.features for feature in matches(name)}
     unwanted = [feature for name in source.drop for feature in matches(name)]

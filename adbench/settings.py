@@ -1,13 +1,15 @@
 """Reading and changing the settings of methods and datasets."""
 
 import json
+import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Annotated, Any, TypeVar, get_origin, get_type_hints
 
+import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from adbench.errors import InputError, unknown
@@ -16,9 +18,15 @@ from adbench.estimator import Sklearn
 Thing = TypeVar("Thing")
 
 
-def names(listed: str | Iterable[str] | None) -> tuple[str, ...]:
+def names(listed: object) -> tuple[str, ...]:
     """The items of a list, or of text as in `--drop A,B`."""
-    items = listed.split(",") if isinstance(listed, str) else listed or ()
+    if listed is None:
+        return ()
+    items = (
+        listed
+        if isinstance(listed, Iterable) and not isinstance(listed, str)
+        else str(listed).split(",")
+    )
     return tuple(dict.fromkeys(name for item in items if (name := str(item).strip())))
 
 
@@ -88,10 +96,10 @@ def publishable(settings: Mapping[str, Any]) -> dict[str, Any]:
         match value:
             case Path():
                 return "PATH"
-            case str() if value.startswith(("/", "~")) or (
-                value.count("/") and Path(value).exists()
-            ):
+            case str() if value.startswith(("/", "~")) or _is_path(value):
                 return "PATH"
+            case np.generic():
+                return value.item()
             case None | bool() | int() | float() | str():
                 return value
             case list() | tuple():
@@ -101,6 +109,11 @@ def publishable(settings: Mapping[str, Any]) -> dict[str, Any]:
         return getattr(value, "__name__", type(value).__name__)
 
     return plain(settings)
+
+
+def _is_path(text: str) -> bool:
+    """A bare word is not taken for one, even if a folder has that name."""
+    return bool({"/", "."} & set(text)) and os.path.exists(text)  # noqa: PTH110, as Path's raises
 
 
 def _estimator(estimator: Any, changes: Mapping[str, Any], owner: str) -> Any:
@@ -121,6 +134,8 @@ def _checked(value: Any, hint: Any, name: str) -> Any:
         arbitrary_types_allowed=True, coerce_numbers_to_str=True, allow_inf_nan=False
     )
     adapter = TypeAdapter(tuple[hint], config=config)
+    if isinstance(value, bool) and get_origin(hint) is Annotated:
+        raise InputError(f"Bad value {value!r} for {name}: it should be a number.")
     faults = []
     for reading in (value, names(str(value))):  # a tuple may be typed as A,B
         try:

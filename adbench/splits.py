@@ -57,12 +57,15 @@ class Splitter:
         if len(cohort.classes) < 2:
             raise InputError("The data has fewer than two classes. Check --label and --classes.")
 
+        self.usable = np.ones(len(self.person), bool)
         # A person in fold -1 is never tested.
         if holdout == "person":
             self.fold = self._stratified(n_folds)
             self.description = f"{n_folds} folds, stratified by person"
         else:
             self.fold, self.description = self._by_covariate(holdout, n_folds)
+        if strays := (~self.usable).sum():
+            self.description += f"; {strays} samples left out that were taken elsewhere"
         self.n_folds = int(self.fold.max()) + 1
 
     def smallest_training_fold(self, task: Sequence[int]) -> int:
@@ -76,6 +79,7 @@ class Splitter:
         cohort, seed = self.cohort, seed_of(self.seed, fold, budget, draw)
         rng = np.random.default_rng(seed)
         people, rows = rng.permutation(len(self.stratum)), rng.permutation(len(self.person))
+        rows = rows.astype(np.int32)
         code = np.argsort(people)
         training = people[self.fold[people] != fold]
         self._check_classes(training, task, fold)
@@ -88,7 +92,8 @@ class Splitter:
             chosen = self._sample(chosen, budget, f"A budget of {budget}")
         held = [group[len(group) - (len(group) + 2) // 4 :] for group in self._by_class(chosen)]
 
-        in_task, undiagnosed = np.isin(cohort.y, task), cohort.y == UNLABELLED
+        in_task = np.isin(cohort.y, task) & self.usable
+        undiagnosed = (cohort.y == UNLABELLED) & self.usable
         is_labelled = self._rows_of(chosen) & in_task
         is_pool = self._rows_of(training) & (in_task | undiagnosed) & ~is_labelled
         labelled = rows[is_labelled[rows]]
@@ -141,10 +146,12 @@ class Splitter:
     def _stratified(self, n_folds: int) -> np.ndarray:
         for name, count in zip(self.cohort.classes, self.counts, strict=True):
             if count < n_folds:
+                rows = (self.cohort.y == self.cohort.classes.index(name)).sum()
+                how = " by first diagnosis" if rows > count else ""
                 fewer = f", or use --folds {count}" if count > 1 else ""
                 raise InputError(
-                    f"Class '{name}' has {count} {'person' if count == 1 else 'people'}, too few "
-                    f"for {n_folds} folds. List the classes to keep with --classes{fewer}."
+                    f"Class '{name}' has {count} {'person' if count == 1 else 'people'}{how}, too "
+                    f"few for {n_folds} folds. List the classes to keep with --classes{fewer}."
                 )
         people = np.random.default_rng(seed_of(self.seed, "folds")).permutation(len(self.stratum))
         dealt = np.concatenate(self._by_class(people[self.stratum[people] != UNLABELLED]))
@@ -166,6 +173,7 @@ class Splitter:
             for value in set(tested) - set(values.dropna()):
                 raise unknown(name, value, values.dropna().unique())
             is_tested = np.bincount(self.person, values.isin(tested)) > 0
+            self.usable = ~is_tested[self.person] | values.isin(tested).to_numpy()
             return is_tested - 1, f"one test set: everyone whose {name} is {' or '.join(tested)}"
 
         group = values.groupby(self.person).first()
@@ -174,6 +182,8 @@ class Splitter:
                 f"Holding out by {name} needs two or more {name}s, and one for each person. "
                 f"This data has {group.nunique()}, and {unplaced} people without one."
             )
+        home = group.iloc[self.person].reset_index(drop=True)
+        self.usable = (values == home).fillna(True).to_numpy(bool)
         # Largest first, each to the fold that is smallest so far.
         sizes = group[self.stratum != UNLABELLED].value_counts().sort_index()
         loads, fold_of = np.zeros(min(n_folds, len(sizes))), {}

@@ -16,6 +16,9 @@ from adbench.errors import InputError
 from adbench.files import Arrays, read_arrays, replacing, write_arrays, write_text
 from adbench.results import FORMAT, Entry, Fit, Output, Roster, Run
 
+IGNORE_ALL = "*\n"
+WRITTEN = "run.json", "leaderboard.*", "comparisons.csv", "report.html", "private/*"
+
 
 @dataclass(frozen=True)
 class Index:
@@ -27,15 +30,21 @@ class Store:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser().resolve()
         self.private = self.folder / "private"
-        self._refuse_newer_format()
+        if (found := self._format()) and found > FORMAT:
+            raise InputError(
+                f"{self.folder} is in result format {found}, and this adbench knows format "
+                f"{FORMAT}. Upgrade adbench, or choose another folder."
+            )
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Create the folder if need be, and keep other runs out of it."""
         lock = FileLock(self.private / "lock", timeout=0)
         try:
-            self.private.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_text(self.private / ".gitignore", "*\n")
+            self._refuse_others_files()
+            self.private.mkdir(parents=True, exist_ok=True)
+            self.private.chmod(0o700)
+            write_text(self.private / ".gitignore", IGNORE_ALL)
             lock.acquire()
         except Timeout:
             raise InputError(
@@ -58,14 +67,14 @@ class Store:
 
     def has(self, key: str) -> bool:
         """Whether a fit is stored whole."""
-        return read_arrays(self.fit_path(key)) is not None
+        return self._read(key) is not None
 
     def put(self, key: str, arrays: Mapping[str, np.ndarray]) -> None:
         write_arrays(self.fit_path(key), arrays)
 
     def fits(self, entry: Entry) -> list[Fit]:
         """An entry's stored fits. Fewer than its keys means that some failed or never ran."""
-        stored = [(fold, draw, read_arrays(self.fit_path(key))) for fold, draw, key in entry.keys]
+        stored = [(fold, draw, self._read(key)) for fold, draw, key in entry.keys]
         return [_fit(fold, draw, arrays) for fold, draw, arrays in stored if arrays is not None]
 
     def roster(self, dataset: str) -> Roster:
@@ -99,16 +108,26 @@ class Store:
         write_text(self.folder / "run.json", TypeAdapter(Run).dump_json(run, indent=2).decode())
         vars(self).pop("index", None)
 
-    def _refuse_newer_format(self) -> None:
+    def _read(self, key: str) -> Arrays | None:
+        arrays = read_arrays(self.fit_path(key))
+        return arrays if arrays and "seconds" in arrays else None  # the last that a worker adds
+
+    def _format(self) -> int | None:
         try:
-            found = int(json.loads((self.folder / "run.json").read_bytes())["format"])
+            return int(json.loads((self.folder / "run.json").read_bytes())["format"])
         except (OSError, ValueError, LookupError, TypeError):
+            return None
+
+    def _refuse_others_files(self) -> None:
+        mark = self.private / ".gitignore"
+        if self._format() or (mark.is_file() and mark.read_bytes() == IGNORE_ALL.encode()):
             return
-        if found > FORMAT:
-            raise InputError(
-                f"{self.folder} is in result format {found}, and this adbench knows format "
-                f"{FORMAT}. Upgrade adbench, or choose another folder."
-            )
+        for path in (path for pattern in WRITTEN for path in self.folder.glob(pattern)):
+            if not path.match("private/.*.gitignore"):  # left by a run killed as it began
+                raise InputError(
+                    f"{self.folder} is no result folder, and its {path.relative_to(self.folder)} "
+                    "could be overwritten. Choose another --out."
+                )
 
     def _damaged(self) -> InputError:
         return InputError(

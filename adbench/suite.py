@@ -3,9 +3,18 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from adbench.errors import InputError, unknown
 from adbench.registry import Registry
@@ -13,17 +22,21 @@ from adbench.registry import Registry
 Budget = PositiveInt | Literal["all"]
 
 
-def _dotted(table: Any, prefix: str = "") -> Any:
+def _dotted(table: Any) -> Any:
     """TOML reads `dssl.threshold = 1` as nested tables; settings are flat."""
     if not isinstance(table, dict):
         return table
     flat: dict[str, Any] = {}
     for key, value in table.items():
-        name = prefix + key
-        flat |= _dotted(value, f"{name}.") if isinstance(value, dict) else {name: value}
+        if isinstance(value, dict) and "." not in key:
+            flat |= {f"{key}.{name}": item for name, item in value.items()}
+        else:
+            flat[key] = value
     return flat
 
 
+Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+Budgets = Annotated[list[Budget], Listed]
 Settings = Annotated[dict[str, Any], BeforeValidator(_dotted)]
 
 
@@ -35,7 +48,7 @@ class Data(_Table):
     """One of the suite's own datasets."""
 
     name: str
-    budgets: list[Budget] = []  # in place of the suite's
+    budgets: Budgets = []  # in place of the suite's
     set: Settings = {}
 
 
@@ -48,6 +61,12 @@ class Sweep(_Table):
     values: list[Any] = []
     variants: list[Settings] = []
     extras: dict[str, PositiveInt] = {}
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if bool(self.setting) != bool(self.values) or not self.changes:
+            raise ValueError("give `setting` with `values`, or `variants`")
+        return self
 
     @property
     def changes(self) -> list[dict[str, Any]]:
@@ -71,11 +90,11 @@ class Suite(_Table):
     ] = []
     methods: Annotated[list[str], Field(min_length=1)]
     reference: str = ""  # one of the methods, also fitted on all labels
-    budgets: list[Budget] = []  # people with labels; empty suits them to the cohort's size
+    budgets: Budgets = []  # people with labels; empty suits them to the cohort's size
     folds: Annotated[int, Field(ge=2, le=1000)] = 5
     draws: Annotated[int, Field(ge=1, le=10_000)] = 20
     seed: int = 0
-    tasks: list[list[str]] = [[]]  # each lists its classes; empty is every class
+    tasks: Annotated[list[list[str]], Field(min_length=1)] = [[]]  # [] is every class
     drop: list[str] = []  # features to leave out, as shell patterns
     parts: list[Literal["test", "train"]] = ["test"]
     rank_by: str = ""  # a metric; empty takes the one marked primary
@@ -84,22 +103,37 @@ class Suite(_Table):
     sweep: list[Sweep] = []
     published: Published | None = None
 
+    @field_validator("datasets")
+    @classmethod
+    def _each_once(cls, datasets: list[Data]) -> list[Data]:
+        if len({data.name for data in datasets}) < len(datasets):
+            raise ValueError("list each dataset once, and run other settings into another --out")
+        return datasets
+
 
 def load_suite(name: str | Path, registry: Registry, overrides: Mapping[str, Any]) -> Suite:
     """A registered suite or a suite file, with the user's options laid over it."""
-    table = _merged(_read(name, registry, ()), overrides)
+    own = _read(name, registry, ())
+    table = _merged(own, overrides)
+    if any(method.startswith("+") for method in overrides.get("methods", ())):
+        listed = [*own.get("methods", ()), *table["methods"]]
+        table["methods"] = list(dict.fromkeys(str(m).removeprefix("+") for m in listed))
     try:
         suite = Suite.model_validate(table)
     except ValidationError as error:
         raise _explained(error, table["name"]) from None
     if "budgets" in overrides:
-        own = [data.model_copy(update={"budgets": []}) for data in suite.datasets]
-        suite = suite.model_copy(update={"datasets": own})
+        datasets = [data.model_copy(update={"budgets": []}) for data in suite.datasets]
+        suite = suite.model_copy(update={"datasets": datasets})
     return suite
 
 
+def is_suite_file(name: object) -> bool:
+    return str(name).lower().endswith(".toml")
+
+
 def _read(name: str | Path, registry: Registry, trail: tuple[Path, ...]) -> dict[str, Any]:
-    is_file = str(name).endswith(".toml")
+    is_file = is_suite_file(name)
     folder = trail[-1].parent if trail else Path()
     path = (folder / Path(name).expanduser() if is_file else registry.suites[str(name)]).resolve()
     if path in trail:
@@ -113,11 +147,16 @@ def _read(name: str | Path, registry: Registry, trail: tuple[Path, ...]) -> dict
 
 
 def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """Keys replace the base's, except that settings add up."""
-    settings = [_dotted(table.get("set", {})) for table in (base, over)]
-    if all(isinstance(table, dict) for table in settings):
-        return {**base, **over, "set": settings[0] | settings[1]}
-    return {**base, **over}
+    """Keys replace the base's, except that settings add up. `steps` replaces `dssl.steps` too."""
+    old, new = (_dotted(table.get("set", {})) for table in (base, over))
+    if not isinstance(new, dict):
+        raise InputError("In a suite, `set` is a table of settings. Put them under [set].")
+    kept = {
+        key: value
+        for key, value in old.items()
+        if key.startswith(("dataset.", "protocol.")) or key.rpartition(".")[2] not in new
+    }
+    return {**base, **over, "set": kept | new}
 
 
 def _explained(error: ValidationError, suite: str) -> InputError:
@@ -127,4 +166,5 @@ def _explained(error: ValidationError, suite: str) -> InputError:
         return unknown("suite key", key, [*Suite.model_fields, "extends"])
     if key == "budgets":
         return InputError(f"A budget is a number of people or 'all', not {fault['input']!r}.")
-    return InputError(f"Suite {suite}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}.")
+    place, cause = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+    return InputError(f"Suite {suite}: {place}: {cause}.")

@@ -38,6 +38,8 @@ class Machine:
             check_ray(self.address)
         elif self.address:
             raise InputError("--address names a Ray cluster, so leave out --engine local.")
+        if self.workers and (self.address or self.engine == "local"):
+            raise InputError("--workers sizes adbench's own Ray. Leave it out here.")
         if self.device == "cuda" and not self.address and not self.gpus:
             raise InputError("--device cuda, but torch finds no GPU here. Use --device cpu.")
 

@@ -14,7 +14,7 @@ import numpy as np
 from adbench.checks.abroad import Send
 from adbench.checks.findings import Broken, Exempt, Rule
 from adbench.checks.problems import Problem, problem
-from adbench.engines.on_ray import ship
+from adbench.engines.shipping import ship
 from adbench.errors import InputError
 from adbench.fingerprint import fingerprint
 from adbench.fits.jobs import stacks
@@ -60,9 +60,6 @@ class MethodContract:
             n for n in annotated if n not in known and "ClassVar" not in str(annotated[n])
         ]:
             raise Broken(f"--set cannot reach {hidden[0]}. Add @dataclass(frozen=True).")
-        for name in known - {"about"} - set(annotated):
-            if name in vars(type(self.method)):
-                raise Broken(f"`{name} = …` has no effect. Annotate it, as in `steps: int = 500`.")
 
     def is_valid(self) -> None:
         self.fitted = self._fresh().fit(deepcopy(self.first.train))
@@ -134,8 +131,8 @@ class MethodContract:
             ) from None
         if isinstance(result := self.send(parcel), str):
             raise Broken(
-                f"{result}\nA worker has the installed packages and whatever your file imports at "
-                "its top, but not your folder. Move the import up, or install the plugin."
+                f"{result}\nA worker has the installed packages and the modules named in your "
+                "import statements, but nothing else from your folder."
             )
         if _differ(result, self.expected):
             raise Broken(

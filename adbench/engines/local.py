@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from adbench.engines import Setting
-from adbench.fits.allocator import keep_freed_memory
+from adbench.fits.allocator import keep_freed_memory, return_freed_memory
 from adbench.fits.jobs import Job, Outcome
 from adbench.fits.worker import Worker
 from adbench.stages import Shelf
@@ -17,7 +17,10 @@ class LocalEngine:
 
     def run(self, jobs: Sequence[Job], setting: Setting) -> Iterator[Outcome]:
         keep_freed_memory()
-        for job in jobs:
-            worker = Worker(setting.inputs[job.dataset], Shelf(setting.stages), setting.timeout)
-            for outcomes in worker.run(job):
-                yield from outcomes
+        try:
+            for job in jobs:
+                worker = Worker(setting.inputs[job.dataset], Shelf(setting.stages), setting.timeout)
+                for outcomes in worker.run(job):
+                    yield from outcomes
+        finally:
+            return_freed_memory()

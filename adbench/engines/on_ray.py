@@ -17,13 +17,13 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from adbench.engines import Setting
 from adbench.engines.launcher import host_of
+from adbench.engines.shipping import ship
 from adbench.errors import InputError
-from adbench.fingerprint import loose_modules
 from adbench.fits.jobs import Job, Outcome
+
+LARGE = 16_384  # bytes
 
 
 def check_ray(address: str | None) -> None:
@@ -31,18 +31,6 @@ def check_ray(address: str | None) -> None:
         raise InputError("Ray is not installed. Install ray[tune], or use --engine local.")
     if address is not None:
         host_of(address)
-
-
-def ship(thing: object, methods: Sequence[object]) -> bytes:
-    """Pickle for a worker, with the code of any module that is not installed there."""
-    modules = {module for method in methods for module in loose_modules(method)}
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return cloudpickle.dumps(thing)
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
 
 
 @dataclass
@@ -54,15 +42,15 @@ class RayEngine:
 
     def run(self, jobs: Sequence[Job], setting: Setting) -> Iterator[Outcome]:
         sent, parcels = [], []
+        shared: dict[bytes, bytes] = {}  # every method has the same splits, so they travel once
         for job in jobs:
             try:
-                parcel = ship(job, list({id(t.method): t.method for t in job.tasks}.values()))
+                parcels.append((_packed(job, shared), job.dataset, job.gpu))
+                sent.append(job)
             except (pickle.PicklingError, TypeError) as error:
                 yield from _failed(job, f"It cannot be sent to a worker: {error}")
-            else:
-                sent.append(job)
-                parcels.append((parcel, job.dataset, job.gpu))
         self.pipe.send((parcels, setting))
+        del parcels, shared
         while (message := self.receive()) is not None:
             number, result = message
             yield from (
@@ -108,6 +96,20 @@ def ray_engine(address: str | None, cpus: int, gpus: int, log: Path) -> Iterator
         os.close(held)
         ours.close()
         child.wait()
+
+
+def _packed(job: Job, shared: dict[bytes, bytes]) -> list[bytes]:
+    """The job's pickle, then its large arrays; equal ones are one object across jobs."""
+    arrays = []
+
+    def inline(buffer: pickle.PickleBuffer) -> bool:
+        if len(content := bytes(buffer.raw())) < LARGE:
+            return True
+        arrays.append(shared.setdefault(content, content))
+        return False
+
+    methods = {id(task.method): task.method for task in job.tasks}
+    return [ship(job, list(methods.values()), inline), *arrays]
 
 
 def _failed(job: Job, error: str) -> list[Outcome]:

@@ -4,6 +4,7 @@ import faulthandler
 import pickle
 import time
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -45,8 +46,9 @@ class Trial(tune.Trainable):
     def _start(self) -> Any:
         from adbench.fits.worker import Worker
 
-        parcel, x = ray.get(self.common["jobs"][self.config["job"]])
-        return Worker(x, self.common["shelf"], self.common["timeout"]).run(pickle.loads(parcel))
+        x, parcel, *arrays = ray.get(self.common["jobs"][self.config["job"]])
+        job = pickle.loads(parcel, buffers=map(bytearray, arrays))
+        return Worker(x, self.common["shelf"], self.common["timeout"]).run(job)
 
 
 class Courier(tune.Callback):
@@ -67,18 +69,19 @@ class Courier(tune.Callback):
 
 
 def run_trials(
-    parcels: Sequence[tuple[bytes, str, float]],
+    parcels: Sequence[tuple[list[bytes], str, float]],
     setting: Setting,
     scratch: Path,
     remote: bool,
     send: Callable[[Any], None],
 ) -> None:
-    """A parcel is a pickled job, its dataset's name and its share of a GPU."""
+    """A parcel is a pickled job in pieces, its dataset's name and its share of a GPU."""
     inputs = {
         name: ray.put(reachable_inputs(x) if remote else x) for name, x in setting.inputs.items()
     }
+    put = cache(ray.put)
     common = {
-        "jobs": [[ray.put(parcel), inputs[dataset]] for parcel, dataset, _ in parcels],
+        "jobs": [[inputs[dataset], *map(put, pieces)] for pieces, dataset, _ in parcels],
         "shelf": reachable_shelf(setting.stages) if remote else Shelf(setting.stages),
         "timeout": setting.timeout,
     }

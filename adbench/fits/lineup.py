@@ -1,15 +1,16 @@
 """The methods that a suite ranks, with their settings and swept variants."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from types import MemberDescriptorType
 from typing import Any
 
 from adbench.errors import InputError, unknown
 from adbench.estimator import Sklearn
 from adbench.fingerprint import fingerprint
-from adbench.method import Method
+from adbench.method import Method, about
 from adbench.registry import Registry
 from adbench.settings import as_typed, configured, scoped, settings_of
 from adbench.splits import Protocol
@@ -22,6 +23,7 @@ class Contestant:
     method: Method | None  # None if its plugin failed to load
     protocol: Protocol
     extras: Mapping[str, int]
+    twin: str = ""
     sweep: str = ""
     swept: dict[str, Any] = field(default_factory=dict)
 
@@ -50,6 +52,13 @@ def usable(name: str, method: Any) -> Method:
         raise InputError(
             f"Method '{name}' has no predict_proba. Wrap its estimator in CalibratedClassifierCV."
         )
+    for setting in fields(method) if is_dataclass(method) else ():
+        default = getattr(type(method), setting.name, MISSING)
+        if default is not setting.default and not isinstance(default, MemberDescriptorType):
+            raise InputError(
+                f"Method '{name}' sets {setting.name} in its class, where it has no effect. Give "
+                "it a type annotation, and put @dataclass(frozen=True) on the class."
+            )
     return method
 
 
@@ -61,7 +70,8 @@ def method_of(name: str, registry: Registry, settings: Mapping[str, Any]) -> Met
 
 
 def line_up(suite: Suite, registry: Registry) -> list[Contestant]:
-    check_settings(suite.set, registry)
+    check_settings(suite.set, registry.methods, registry)
+    _check_names(suite, registry)
     protocol = protocol_of(suite.set)
     methods = {
         name: None if _unloadable(name, registry) else method_of(name, registry, suite.set)
@@ -69,11 +79,12 @@ def line_up(suite: Suite, registry: Registry) -> list[Contestant]:
     }
     if not any(methods.values()):
         raise registry.methods.unknown(suite.methods[0])
-    lineup = [Contestant(name, method, protocol, suite.extras) for name, method in methods.items()]
+    lineup = [
+        Contestant(name, method, protocol, suite.extras, _twin(name, methods, suite.set))
+        for name, method in methods.items()
+    ]
     for sweep in suite.sweep:
         for name in sweep.methods:
-            if name not in registry.methods and name not in methods:
-                raise registry.methods.unknown(name)
             if (method := methods.get(name)) is None:
                 continue
             for swept in sweep.changes:
@@ -81,27 +92,44 @@ def line_up(suite: Suite, registry: Registry) -> list[Contestant]:
                 own = {k: v for k, v in own.items() if not k.startswith("protocol.")}
                 variant = configured(method, own, name), protocol_of(swept, protocol)
                 title = sweep.title or ", ".join(swept)
-                lineup.append(Contestant(name, *variant, sweep.extras, title, swept))
+                lineup.append(Contestant(name, *variant, sweep.extras, sweep=title, swept=swept))
     return list(
         {(contestant.name, contestant.variant): contestant for contestant in lineup}.values()
     )
 
 
-def check_settings(settings: Mapping[str, Any], registry: Registry) -> None:
-    """Refuse a setting that no registered method could take."""
+def check_settings(settings: Mapping[str, Any], among: Iterable[str], registry: Registry) -> None:
+    """Refuse a plain setting that none of these methods has, and any bad one under a name."""
     methods = registry.methods
-    for key in settings:
+    known = {setting for name in among for setting in settings_of(methods.get(name))}
+    for key, value in settings.items():
         scope, _, name = key.rpartition(".")
-        if not scope:
-            known = {setting for method in methods.values() for setting in settings_of(method)}
-            if key not in known:
-                shared = [f"protocol.{setting}" for setting in settings_of(Protocol())]
-                raise unknown("setting", key, [*sorted(known), *shared])
-        elif scope in methods:
-            if name not in settings_of(methods[scope]):
-                raise unknown(f"{scope} setting", name, settings_of(methods[scope]))
-        elif scope not in ("dataset", "protocol") and not _unloadable(scope, registry):
+        if not scope and key not in known:
+            if key in settings_of(Protocol()):
+                raise InputError(f"Unknown setting '{key}'. Did you mean 'protocol.{key}'?")
+            raise unknown("setting", key, sorted(known))
+        if scope in methods:
+            configured(methods[scope], {name: value}, scope)
+        elif scope not in ("", "dataset", "protocol") and not _unloadable(scope, registry):
             raise unknown("method", scope, [*methods, "dataset", "protocol"])
+
+
+def _check_names(suite: Suite, registry: Registry) -> None:
+    swept = [name for sweep in suite.sweep for name in sweep.methods]
+    for name in filter(None, [suite.reference, *swept]):
+        if name not in registry.methods and not _unloadable(name, registry):
+            raise registry.methods.unknown(name)
+    kinds = {kind for method in registry.methods.values() for kind in about(method).extras}
+    for kind in {k for part in (suite, *suite.sweep) for k in part.extras} - kinds:  # type: ignore[attr-defined]
+        raise unknown("extra output", kind, sorted(kinds))
+
+
+def _twin(name: str, methods: Mapping[str, Method | None], settings: Mapping[str, Any]) -> str:
+    """None once a setting parts the two: a gain could then come from that, not the pool."""
+    twin = about(methods[name]).twin
+    own, theirs = settings_of(methods[name]), settings_of(methods.get(twin))
+    changed = {*scoped(settings, name), *scoped(settings, twin)} & own.keys() & theirs.keys()
+    return twin if all(own[key] == theirs[key] for key in changed) else ""
 
 
 def _unloadable(name: str, registry: Registry) -> bool:

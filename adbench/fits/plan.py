@@ -112,7 +112,7 @@ class Plan:
             swept=publishable(contestant.swept),
             sweep=contestant.sweep,
             role=info.role,
-            twin=info.twin,
+            twin=contestant.twin,
             summary=info.summary,
             citation=info.citation,
             settings=publishable(settings_of(contestant.method) | named),

@@ -19,7 +19,9 @@ def guess(train):
 @dataclass(frozen=True)
 class Slow:
     def fit(self, train):
-        time.sleep(float(os.environ.get("PROBE_SECONDS", 0)))
+        from probe_pause import pause  # a file beside this one, which no worker has
+
+        pause()
         return guess(train)
 
 

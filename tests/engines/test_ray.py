@@ -44,7 +44,7 @@ def test_ray_equals_local_even_when_a_worker_is_killed(tmp_path, monkeypatch):
 def test_retries_are_bounded_and_a_hung_fit_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setenv("PROBE_MARK", str(tmp_path / "mark"))
     options = {"plugins": [PROBES], "test_data": table(seed=1), "draws": 1, "timeout": 1}
-    report = run(table(), tmp_path, engine="ray", methods="dies-always,hangs,slow", **options)
+    report = run(table(6000), tmp_path, engine="ray", methods="dies-always,hangs,slow", **options)
     assert set(report.leaderboard.method) == {"slow"}
     assert (tmp_path / "mark-deaths").read_text() == "xxx"
     log = (tmp_path / "private/failures.log").read_text()

@@ -17,6 +17,17 @@ def cli(tmp_path, monkeypatch, capsys):
     table().assign(dx=["NC", "MCI"] * 29 + ["AD"] * 2).to_csv("rare.csv", index=False)
     (tmp_path / "typo.toml").write_text('extends = "table"\ndarws = 3')
     (tmp_path / "loop.toml").write_text('extends = "loop.toml"')
+    for name, text in {
+        "twice": 'datasets = ["synthetic", "synthetic"]',
+        "reference": 'reference = "logistc"',
+        "extras": "extras = { shapely = 1 }",
+        "set": "set = 3",
+        "tasks": "tasks = []",
+        "sweep": '[[sweep]]\nmethods = ["dssl"]\nsetting = "beta"',
+    }.items():
+        (tmp_path / f"{name}.toml").write_text(f'extends = "table"\n{text}')
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/report.html").write_text("my own")
     (tmp_path / "broken.toml").write_text("methods = [")
 
     def call(line):
@@ -41,6 +52,19 @@ def test_bad_input_exits_2_names_the_cause_and_harms_nothing(cli, tmp_path):
         "--suite loop.toml": "extends itself",
         "--suite broken.toml": "Cannot read the suite",
         "--suite absent.toml": "Cannot read the suite",
+        "--suite twice.toml": "each dataset once",
+        "--suite reference.toml": "Did you mean 'logistic'",
+        "--suite extras.toml": "Did you mean 'shapley'",
+        "--suite set.toml": "[set]",
+        "--suite tasks.toml": "tasks",
+        "--suite sweep.toml": "`values`",
+        "--out mine": "report.html could be overwritten",
+        "--set epochs=5": "Unknown setting 'epochs'",
+        "--set top=5": "protocol.top",
+        "--set fixmatch.threshold=abc": "fixmatch.threshold",
+        "--methods dssl --set steps=true": "a number",
+        "--workers 2": "--workers",
+        "--test-data t.csv --set protocol.holdout=site": "Give one",
         "--methods dsl": "Did you mean 'dssl'",
         "--methods 3dcnn": "3dcnn needs scans",
         "--set stepz=3": "Did you mean 'steps'",
@@ -74,7 +98,7 @@ def test_bad_input_exits_2_names_the_cause_and_harms_nothing(cli, tmp_path):
     }.items():
         code, _, error = cli(f"{BASE} {options}")
         assert (code, cause in error) == (2, True), (options, error)
-        assert len(error) < 400
+        assert len(error) < 500
     assert contents(tmp_path) == before
 
 

@@ -1,3 +1,4 @@
+import importlib
 import sys
 from functools import partial
 
@@ -49,6 +50,19 @@ def test_code_without_a_file_counts_with_the_globals_it_uses():
     cell = "RATE = 1\ndef helper(): return RATE + 1"
     assert key(cell) == key(f"unrelated = 5\n\n{cell}")
     assert len({key(cell), key(cell.replace("= 1", "= 2")), key(cell.replace("+", "-"))}) == 3
+    cached = f"import functools\n{cell}\nhelper = functools.cache(helper)"
+    assert key(cached) != key(cached.replace("+", "-"))
+
+
+def test_a_loose_module_counts_as_it_is_loaded_not_as_it_is_on_disk(tmp_path, monkeypatch):
+    source = "RATE = 1\nclass Mine:\n    def fit(self, train): return RATE + 1"
+    (path := tmp_path / "my_ideas.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("my_ideas")
+    path.write_text(source.replace("+ 1", "+ 22"))
+    keys = [fingerprint(module.Mine()), fingerprint(importlib.reload(module).Mine())]
+    module.RATE = 2
+    assert len({*keys, fingerprint(module.Mine())}) == 3
 
 
 @pytest.mark.parametrize(

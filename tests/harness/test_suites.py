@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import adbench
 from adbench.api import plan
 from adbench.fits.lineup import line_up
 from adbench.registry import Registry
@@ -25,6 +26,50 @@ def test_settings_apply_from_general_to_particular(tmp_path):
     suite = load_suite(path, Registry(), {"set": {"batch": 8}})
     methods = {c.name: c.method for c in line_up(suite, Registry())}
     assert (methods["dssl"].steps, methods["lassl"].steps, methods["dssl"].batch) == (7, 5, 8)
+
+
+def test_options_win_over_the_file_and_may_be_numpy_values(tmp_path):
+    path = tmp_path / "mine.TOML"
+    path.write_text(
+        f'description = "{"long " * 60}NC/AD"\nbudgets = 15\n[set]\ndssl.steps = 2000\n'
+    )
+    options = {"seed": np.int64(1), "budgets": np.array([9]), "features": table().columns[:2]}
+    options |= {"methods": "dssl", "tasks": [["NC", "AD"]], "settings": {"steps": np.int64(3)}}
+    assert run(table(), tmp_path, suite=path, **options).complete
+    entry = Store(tmp_path).index.entries[0]
+    assert (entry.settings["steps"], entry.budget, entry.task) == (3, 9, ("NC", "AD"))
+
+
+def test_a_plus_adds_the_whole_list():
+    suite = load_suite("pet-demo", Registry(), {"methods": ["+lda", "logistic"]})
+    assert {"lda", "logistic", "3dcnn"} <= set(suite.methods)
+
+
+@pytest.mark.parametrize(
+    ("settings", "twin"),
+    [
+        ({"steps": 9}, "supervised-pair"),
+        ({"dssl.beta": 1}, "supervised-pair"),
+        ({"dssl.steps": 9}, ""),
+    ],
+)
+def test_a_method_trained_otherwise_than_its_twin_is_not_set_against_it(settings, twin):
+    suite = load_suite("table", Registry(), {"set": settings})
+    assert line_up(suite, Registry())[0].twin == twin
+
+
+def test_a_default_that_would_be_ignored_is_refused(tmp_path):
+    class Brief(adbench.Neural):
+        steps: int = 5
+
+    with pytest.raises(adbench.InputError, match="@dataclass"):
+        run(table(), tmp_path, methods=Brief())
+
+
+def test_label_spreading_copes_with_tied_scores(tmp_path):
+    frame = table(240, width=1).round()
+    board = run(frame, tmp_path, methods="label-spreading", budgets=[6]).leaderboard
+    assert board.query("metric == 'auc'")["mean"].item() > 0.45
 
 
 def test_a_sweep_adds_rows_and_reuses_the_default(tmp_path):

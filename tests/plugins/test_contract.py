@@ -169,7 +169,7 @@ BROKEN_METHODS = {
     "class": (Plain, DECLARED, "MyMethod()"),
     "estimator": (LogisticRegression(), DECLARED, "adbench.Sklearn"),
     "undecorated": (Undecorated(), DECLARED, "@dataclass"),
-    "unannotated": (Unannotated(), DECLARED, "Annotate"),
+    "unannotated": (Unannotated(), DECLARED, "type annotation"),
     "no predictor": (ReturnsNothing(), VALID, "fit must return"),
     "raises": (Altered(lambda f, rows: 1 / 0), VALID, "test_contract.py"),
     "labels": (Altered(lambda f, rows: f(rows).argmax(1)), VALID, "rows × classes"),
@@ -240,12 +240,15 @@ def fit(train):
 """
 
 
-def test_a_neighbouring_file_travels_if_imported_at_the_top(cli):
+def test_a_neighbouring_file_travels_if_an_import_statement_names_it(cli):
     Path("nearby.py").write_text(NEARBY)
     Path("mine.py").write_text(PLUGIN.format(top="import nearby", inside=""))
     assert cli("adbench check mine --plugin mine.py").status == 0
 
     Path("mine.py").write_text(PLUGIN.format(top="", inside="import nearby"))
+    assert cli("adbench check mine --plugin mine.py").status == 0
+
+    Path("mine.py").write_text(PLUGIN.format(top="", inside="nearby = __import__('near' + 'by')"))
     ended = cli("adbench check --plugin mine.py")
     assert ended.status == 1
     assert "FAILED  travels to a worker" in ended.text

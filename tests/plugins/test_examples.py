@@ -139,7 +139,7 @@ def test_the_readme(cli, cohort, monkeypatch, tmp_path):
                 continue
         line = shortened(line)
         if "--suite pet" in line:  # training these takes minutes
-            line += " --dry-run --set dataset.people=6"
+            line = line.replace("steps=5", "dataset.people=6") + " --dry-run"
         elif line.startswith("adbench run"):  # the invented download has 30 people
             line += " --draws 1 --budgets 12"
         ended = cli(line)

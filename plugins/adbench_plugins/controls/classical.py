@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from pydantic import PositiveInt
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
@@ -22,6 +23,19 @@ def control(summary: str, estimator: Any) -> adbench.Sklearn:
 
 def semi_supervised(summary: str, estimator: Any, twin: str = "") -> adbench.Sklearn:
     return adbench.Sklearn(estimator, True, adbench.About(summary, SKLEARN, "control", twin))
+
+
+class Spreading(LabelSpreading):
+    """Where no label reaches a row, as among tied scores, it gets the labelled class shares."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> "Spreading":
+        self.shares_ = np.unique(y[y >= 0], return_counts=True)[1] / (y >= 0).sum()
+        return super().fit(X, y)
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        with np.errstate(invalid="ignore"):
+            p = super().predict_proba(X)
+        return np.where(np.isnan(p), self.shares_, p)
 
 
 @dataclass(frozen=True)
@@ -59,7 +73,7 @@ CONTROLS: dict[str, adbench.Method] = {
     ),
     "label-spreading": semi_supervised(
         "Labels spread over a nearest-neighbour graph",
-        LabelSpreading(kernel="knn", alpha=0.8, max_iter=200),
+        Spreading(kernel="knn", alpha=0.8, max_iter=200),
     ),
     "cdr-tree": CdrTree(),
     "majority": adbench.Sklearn(
