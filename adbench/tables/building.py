@@ -47,6 +47,8 @@ def cohort_from_table(frame: pd.DataFrame, source: Source, like: Cohort | None =
     if not source.subject and (not subject or table[subject].is_unique):
         for name in others:
             people.check_no_hidden_people(table[name], y)
+    if not subject and not like:
+        people.check_no_visits(table, unwanted)
     dropped |= dict.fromkeys(others if insisted else (), "not in --features")
 
     kept = {name: table[name] for name in table.columns if name not in dropped}
@@ -57,11 +59,14 @@ def cohort_from_table(frame: pd.DataFrame, source: Source, like: Cohort | None =
     x = np.array(list(features.values())).T
     leaks.check_no_totals(x, y, table.index, list(features))
     valueless = np.isnan(x).all(axis=1)
-    blank, copied = valueless & (y == UNLABELLED), leaks.copies(x, y, table.index)
+    blank = valueless & (y == UNLABELLED)
+    copied = leaks.copies(x, y, table.index, table[subject].to_numpy() if subject else None)
     exclusions |= {"no diagnosis and no values": blank.sum(), "copy of another row": copied.sum()}
     rows, who = _by_person(table, subject, np.flatnonzero(~blank & ~copied))
     if not subject:
         notes.append("No column identifies people, so each row counts as a different person.")
+    elif not set(who.tolist()) <= set(table[subject].tolist()):
+        notes.append(f"'{subject}' names visits, so rows are grouped by the person's part of it.")
     elif not source.subject and not table[subject].is_unique:
         notes.append(f"Rows are grouped into people by '{subject}'; --subject names another.")
     if count := valueless[rows].sum():
@@ -124,7 +129,7 @@ def _by_person(
         return rows, np.array([f"row{number}" for number in range(1, len(rows) + 1)])
     table = table.iloc[rows] if len(rows) < len(table) else table
     check_no_summary(table[subject])
-    who = people.people_in(table[subject])
+    who = people.without_visits(people.people_in(table[subject]))
     order = people.time_order(table, who)
     return rows[order], who[order]
 

@@ -34,7 +34,8 @@ TELLING = {
     mark: rf"^\s*[-+]?(\d+[{mark}](\d\d?|\d{{4,}})|(0|\d{{4,}}|\d+[{other}]\d{{3}})[{mark}]\d+)\s*$"
     for mark, other in OTHER.items()
 }
-UNIT = re.compile(r"(?<=\d)( ?%|/\d{1,3}| ?[^\W\d]\D*)$")  # ignored if every value has the same one
+# Ignored if every value has the same one. 3/4 is an APOE genotype, not a score out of 4.
+UNIT = re.compile(r"(?<=\d)( ?%|/(?![34]$)\d{1,3}| ?[^\W\d]\D*)$")
 
 CHARACTERS = {
     **dict.fromkeys([*range(9), *range(14, 32), 0x200B, 0xFEFF]),  # invisible

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from adbench.errors import InputError, unknown
-from adbench.tables import encoding, leaks, names, people
+from adbench.tables import codes, encoding, leaks, names, people
 from adbench.tables.cells import words
 
 IDENTIFIER = "looks like an identifier"
@@ -69,7 +69,7 @@ def encode(
             name = name.split(names.REPEATED)[0]
             raise InputError(f"Two columns are called '{name}'. Rename one, or --drop '{name}'.")
         columns[name] = encoding.measured(columns[name])
-    if coded := encoding.without_codes(columns):
+    if coded := codes.without_codes(columns):
         notes.append(f"Codes such as 999 or -9 were read as missing in: {', '.join(coded)}.")
     features: Features = {}
     for name, column in columns.items():
@@ -116,7 +116,7 @@ def features_like(table: pd.DataFrame, features: Sequence[str]) -> Features:
         else:
             encoded = encoding.encoded_like(table[name], [f.split("=", 1)[1] for f in wanted])
             found |= dict(zip(wanted, map(pd.Series, encoded), strict=True))
-    encoding.without_codes(found)
+    codes.without_codes(found)
     return {name: found[name] for name in features}
 
 

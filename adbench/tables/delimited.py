@@ -62,21 +62,21 @@ def read_delimited(data: bytes, text: Collection[str], only: Collection[str]) ->
             break
     else:
         raise InputError("A quotation mark is never closed.")
-    columns = []
-    for column in cells.columns:
+    columns = cells.columns
+    del cells  # so that each column's memory is free once it is copied
+    for place, column in enumerate(columns):
         if column.type == pa.string():
             _check_quotes(column, numbers, delimiter, len(header))
-        columns.append(column if column.type == pa.string() else column.to_numpy())
+        else:
+            columns[place] = column.to_numpy()
     return assemble(list(titles.values()), columns, numbers, text, mark)
 
 
 def _utf8(data: bytes) -> bytes:
-    if not data.isascii() or b"\0" in data[:4]:
-        decoded = from_bytes(data, threshold=1, cp_isolation=ENCODINGS).best()
-        data = decoded.output().removeprefix("\ufeff".encode()) if decoded else bytes(9)
-    if data.count(0, 0, 1000) > 3:
+    decoded = from_bytes(data, threshold=1, cp_isolation=ENCODINGS).best()
+    if decoded is None or "\0" in str(decoded)[:1000]:
         raise InputError("It is not a table. Save it as CSV (UTF-8), Excel or Parquet.")
-    return data
+    return str(decoded).removeprefix("\ufeff").encode()
 
 
 def _preview(

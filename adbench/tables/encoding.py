@@ -8,6 +8,7 @@ import pandas as pd
 from adbench.errors import InputError
 from adbench.tables import names
 from adbench.tables.cells import is_number, numbers, words
+from adbench.tables.codes import without_codes as without_codes
 
 MAX_CATEGORIES = 30
 
@@ -22,8 +23,7 @@ ANSWERS = {
     **dict.fromkeys(("no", "n", "false", "f"), "no"),
 }
 PAIRS = {"male": "female", "yes": "no"}
-
-CODES = (99, 999, 9999, 99999, -1, -4, -9, -99, -999, -9999)  # that may stand for a missing value
+TICKS = {"x", "✓", "✔"}  # in such a column, an empty cell is a no
 
 
 def measured(column: pd.Series) -> pd.Series:
@@ -51,8 +51,13 @@ def spelled(column: pd.Series) -> pd.Series:
     """Words with one spelling for each category."""
     known = SEXES if names.role(str(column.name)) == "sex" else ANSWERS
     counts = column.value_counts()
-    paired = {word.casefold() for word in counts.index} <= {*known, "none"}
-    spellings: dict[str, object] = {**known, "none": np.nan} if paired or known is SEXES else {}
+    folded = {word.casefold() for word in counts.index}
+    if folded and folded <= TICKS:
+        return column.notna().map({True: "yes", False: "no"}).astype(object)
+    spellings: dict[str, object] = {}
+    if known is SEXES or folded <= {*known, "none"}:
+        only_yes = {known.get(word) for word in folded} == {"yes", None} and "true" not in folded
+        spellings = {**known, "none": "no" if only_yes else np.nan}
     return column.map({w: spellings.setdefault(w.casefold(), w) for w in counts.index})
 
 
@@ -96,36 +101,6 @@ def as_numbers(column: pd.Series) -> pd.Series:
     if column.dtype != float:
         raise _stray(column.dropna())
     return column
-
-
-def without_codes(columns: dict[str, pd.Series]) -> list[str]:
-    """Blank, in place, codes such as 999 that lie far outside their column. Returns the columns.
-
-    A negative code that is plain in one column is also blanked where nothing else is negative.
-    """
-    suspects = {}
-    for name, column in columns.items():
-        values = column.to_numpy()
-        if column.dtype == float and {np.fmin.reduce(values), np.fmax.reduce(values)} & {*CODES}:
-            suspects[name] = values[~np.isnan(values)]
-    plain = {name: _far_codes(values) for name, values in suspects.items()}
-    negative = {code for codes in plain.values() for code in codes if code < 0}
-    for name, values in suspects.items():
-        if (below := set(values[values < 0])) <= negative:
-            plain[name] |= below
-        columns[name] = columns[name].mask(columns[name].isin(plain[name]))
-    return [name for name, codes in plain.items() if codes]
-
-
-def _far_codes(values: np.ndarray) -> set[float]:
-    is_code = np.isin(values, CODES)
-    found, rest = set(values[is_code]), values[~is_code]
-    low, high = (rest.min(), rest.max()) if len(rest) else (0, 0)
-    far = {code for code in found if code <= -99 and low >= 0}
-    if len(rest) >= 10 and (span := high - low):
-        far |= {code for code in found if code > high + 2 * span or code < low - 10 * span}
-        far |= {code for code in found if code < min(low - span, 0) and low >= 0}
-    return far
 
 
 def _stray(cells: pd.Series) -> InputError:

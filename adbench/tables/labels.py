@@ -21,8 +21,13 @@ STAGES = {
     "AD": "ad|dat|(probable)?(ad|alzheimers?(disease)?)(dementia)?|dementia|demented",
 }
 SUBTYPES = {"smc": "NC", "emci": "MCI", "lmci": "MCI", "amci": "MCI", "namci": "MCI"}
+SUBTYPES |= dict.fromkeys(("earlymci", "latemci", "amnesticmci", "nonamnesticmci"), "MCI")
 ANY_DEMENTIA = ("dementia", "demented")
-NO_DIAGNOSIS = ("unlabelled", "unlabeled", "undiagnosed", "nodiagnosis", "pending", "tbd", "unk")
+NO_DIAGNOSIS = (
+    *("unlabelled", "unlabeled", "undiagnosed", "nodiagnosis", "pending", "deferred", "tbd", "unk"),
+    *("notassessed", "notdone", "notknown", "notrecorded", "nottested", "undetermined"),
+)
+HIGH_CODES = ("99", "999", "9999")
 NEGATIVE_CODES = ("-1", "-4", "-9", "-99", "-999")
 ABSENT_PRESENT = (("0", "1"), ("no", "yes"), ("false", "true"), ("negative", "positive"))
 
@@ -63,6 +68,11 @@ def diagnoses(
 
 def stage(value: str, subtypes: bool = True) -> str | None:
     """NC, MCI or AD, if this is a spelling of one."""
+    value = re.sub(r"^\d ?[-=:.)] ?(?=[^\W\d])", "", value)  # 2 - MCI
+    if both := re.fullmatch(r"(.+)\((.+)\)", value):  # Cognitively normal (CN)
+        first, second = (stage(part.strip(), subtypes) for part in both.groups())
+        if first and first == second:
+            return first
     letters = key(value) if not re.search(r"[-+?]$|^[-+?]", value) else ""  # CN+ is not CN
     named = (name for name, spelled in STAGES.items() if re.fullmatch(spelled, letters))
     return next(named, SUBTYPES.get(letters) if subtypes else None)
@@ -75,9 +85,16 @@ def _folded(value: str) -> str:
 def _diagnosed(spellings: dict[str, str], classes: Sequence[str]) -> dict[str, str]:
     """The values that are diagnoses, and not ways of saying that there is none."""
     gaps = set(NO_DIAGNOSIS)
-    others = spellings.keys() - {"none", *NEGATIVE_CODES}
-    if len(others) > 1 and spellings.keys() != {"-1", "0", "1"}:
+    others = spellings.keys() - {"none", *NEGATIVE_CODES, *HIGH_CODES}
+    if spellings.keys() == {"-1", "0", "1"} and not classes:
+        raise InputError(
+            "The diagnosis -1 could be a class, or mean that there is none. Give "
+            "--classes=-1,0,1, least impaired first, or --classes 0,1."
+        )
+    if len(others) > 1:
         gaps |= set(NEGATIVE_CODES)
+        if not any(value.isdigit() and len(value) > 1 for value in others):
+            gaps |= set(HIGH_CODES)
     if any(stage(value) == "NC" for value in others) or all(map(str.isdigit, others)):
         gaps.add("none")  # otherwise it may be the healthy class
     gaps -= set(map(_folded, classes))

@@ -17,7 +17,9 @@ HEAD = 60  # rows searched for the header
 ROW = "row"  # the name of a tidy table's index, which holds row numbers as a spreadsheet shows them
 NO_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__")
 SUMMARY = re.compile(
-    r"(\w+ |sub)?totale?s?\b.*|(sum(me|a)?|means?|average|avg|median|sd|std|gesamt)\W*",
+    r"((\w+ |sub)?totale?s?( (sample|patients|subjects|general))?|sum(me|a)?|gesamt|means?|average"
+    r"|avg|median|mittelwert|moyenne|média|promedio|std|stdev|minimum|maximum)"
+    r"(\W+(n\b|sd\b|\d).*)?\W*",  # as in Total (n = 60)
     re.IGNORECASE,
 )
 
@@ -116,7 +118,7 @@ def assemble(
         while title in table and not values.equals(table[title]):
             title += names.REPEATED
         table[title] = values
-    return _samples(pd.DataFrame(table, copy=False))
+    return _samples(pd.DataFrame(table, copy=False), kept)
 
 
 def verbatim(titles: Sequence[str], text: Iterable[str]) -> set[str]:
@@ -132,7 +134,7 @@ def _numbers_or_cells(column: Column) -> pd.Series | Cells:
     return column if column.dtype.kind in "iuf" else pa.array(column.astype("string"), pa.string())
 
 
-def _samples(table: pd.DataFrame) -> pd.DataFrame:
+def _samples(table: pd.DataFrame, text: set[str]) -> pd.DataFrame:
     """The table less its empty rows and footnotes."""
     empty = np.ones(len(table), bool)
     for _, column in table.items():
@@ -144,7 +146,8 @@ def _samples(table: pd.DataFrame) -> pd.DataFrame:
         last = table.iloc[-1].dropna()
         if (table[last.index[0]] == last.iloc[0]).sum() > 1:
             break  # a class with a long name
-        table = assemble(list(table), [c.iloc[:-1] for _, c in table.items()], table.index[:-1])
+        above = [column.iloc[:-1] for _, column in table.items()]
+        table = assemble(list(table), above, table.index[:-1], text)
     if table.empty:
         raise NoTable
     for name in table.tail(8).notna().idxmax(axis=1).unique():  # where the last rows start

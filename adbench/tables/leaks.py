@@ -1,5 +1,6 @@
 """Columns and rows that would let a method see the answer."""
 
+import re
 from functools import reduce
 
 import numpy as np
@@ -19,8 +20,7 @@ def reveals(column: pd.Series, y: np.ndarray) -> str | None:
         stages = {stage(word) for word in column.dropna().unique()[:50]}
         if len(stages) > 1 and None not in stages and stages != {"NC"}:
             return "is another diagnosis"
-    name = str(column.name)
-    if names.role(name) == "label" and name[:2].lower() in ("dx", "di") and column.nunique() < 10:
+    if re.fullmatch(names.DIAGNOSIS, names.key(str(column.name))) and column.nunique() < 10:
         return "is another diagnosis"
     for step in (len(y) // 2000 + 1, 1):  # a sample clears most columns
         known = y[::step] >= 0
@@ -62,8 +62,13 @@ def _blurs(values: np.ndarray, labels: np.ndarray) -> bool:
     return bool(len(values) >= 20 and (values - means[labels]).var() < CHANCE * values.var())
 
 
-def copies(x: np.ndarray, y: np.ndarray, rows: pd.Index) -> np.ndarray:
-    """Which rows copy another, where so close a match is no coincidence."""
+def copies(
+    x: np.ndarray, y: np.ndarray, rows: pd.Index, people: np.ndarray | None = None
+) -> np.ndarray:
+    """Which rows copy another, where so close a match is no coincidence.
+
+    One person's values may stay the same while their diagnosis changes.
+    """
     copied = np.zeros(len(x), bool)
     suspects, group = np.arange(len(x)), np.zeros(len(x), int)
     for column in x.T:
@@ -81,6 +86,10 @@ def copies(x: np.ndarray, y: np.ndarray, rows: pd.Index) -> np.ndarray:
         agreed = pd.Series(y[suspects]).groupby(group).transform("nunique").to_numpy() == 1
         unlikely |= agreed & (surprise > np.log(len(x) / CHANCE / 10))
     found = pd.DataFrame({"row": suspects, "group": group, "y": y[suspects]})[unlikely]
+    if people is not None:
+        persons = found.assign(person=people[found["row"]]).groupby("group")["person"]
+        alone = (persons.transform("nunique") == 1) & (found["y"] >= 0)
+        found["group"] = found["group"] + len(x) * found["y"] * alone
     found = found.sort_values("y", key=lambda labels: labels < 0, kind="stable")
     first = found.groupby("group").transform("first")
     if (conflicts := (found["y"] >= 0) & (found["y"] != first["y"])).any():
@@ -133,9 +142,13 @@ def _crowded(x: np.ndarray) -> bool:
 
 
 def check_no_totals(x: np.ndarray, y: np.ndarray, rows: pd.Index, features: list[str]) -> None:
-    """Refuse a first or last row that has no diagnosis and holds the others' sums or means."""
-    for place, rest in ((-1, slice(-1)), (0, slice(1, None))):
-        if y[place] >= 0 or len(y) < 8:
+    """Refuse a row at either end that has no diagnosis and holds the others' sums or means."""
+    if len(y) < 8:
+        return
+    trailing = range(max(np.flatnonzero(y >= 0).max(initial=0) + 1, len(y) - 6, 7), len(y))
+    ends = [(place, slice(end)) for place in trailing for end in {trailing[0], place}]
+    for place, rest in [*ends, (0, slice(1, None))]:
+        if y[place] >= 0:
             continue
         filled = np.flatnonzero(~np.isnan(x[place]) & (x[place] != 0))[:20]
         row, others = x[place, filled], pd.DataFrame(x[rest, filled])

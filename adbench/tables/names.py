@@ -16,19 +16,29 @@ _WHO = (
     "subject|subj|sub|participant|patient|pat|pt|person|individual|proband|volunteer|client"
     "|paciente|participante|sujeto|sujeito|sujet|paziente|soggetto|patienten|probanden"
 )
-_NUMBER = "id|identifier|no|nr|num|number|code|key|uid"
+_NUMBER = "id|identifier|no|nr|num|number|nummer|numero|code|key|uid"
+_NOT_PEOPLE = (
+    "row|serial|scan|image|mri|sample|exam|rater|examiner|doctor|physician|clinician|provider"
+    "|plate|batch|lot|run|scanner|device|form"
+)
+_IDENTIFICATION = re.compile("smell|odou?r|sniffin|upsit|bsit|letter|word|face|finger|emotion")
+_WHICH = (
+    r"bl|baseline|final|last|initial|current?|previous|clinical|consensus|cognitive|followup|fu"
+    r"|code|num|group|change|sub(type)?|[mvy]?\d+(m|y|months|years?)?"
+)
+DIAGNOSIS = f"({_WHICH})?(dx|diag|diagnos(is|e|tico|tic))(at)?({_WHICH})?"
 
 # role: the names that have it, in lower case and with letters and digits only
 ROLES = {
-    "person": rf"({_WHO})({_NUMBER})?|({_NUMBER})({_WHO})|rid|pid|eid|mrn|ssn|projid|u?subjid"
-    rf"|(nacc|oasis)id|(nhs|hospital|medicalrecord|chart)({_NUMBER})",
+    "person": rf"(?!pa?t$)({_WHO})({_NUMBER})?|({_NUMBER})({_WHO})|rid|pid|eid|mrn|ssn|projid"
+    rf"|u?subjid|(nacc|oasis)id|(nhs|hospital|medicalrecord|chart)({_NUMBER})",
     "identifier": rf"{_NUMBER}|guid|uuid|case|record|codigo|rowname|(first|last|full|sur)?name"
-    rf"|nome?|nombre|initials|email|phone|({_WHO})name|(case|record|study)({_NUMBER})",
-    "row": rf"index|level0|row|(row|serial|scan|image|mri|sample|exam|rater)({_NUMBER})",
+    rf"|nome?|nombre|initials|email|phone|({_WHO})name|(case|record|study|fall|lfd)({_NUMBER})"
+    r"|pa?t|kennung|kennziffer|file|filename|filepath|path",
+    "row": rf"index|level0|row|({_NOT_PEOPLE})({_NUMBER})|(rater|examiner|doctor|physician)(name)?",
     "visit": rf"(visit|session|wave|timepoint|event)({_NUMBER}|name)?|viscode2?|redcapeventname",
     "site": rf"(study)?(site|cent(re|er|ro)|clinic|institution)({_NUMBER}|name)?|hospital(name)?",
-    "label": r"(dx|diag|diagnos(is|e|tico|tic))(bl|baseline|code|num|group|change|curren|\d)?"
-    r"|label|class|group|researchgroup|outcome|target",
+    "label": rf"{DIAGNOSIS}|label|class|group|researchgroup|outcome|target",
     "sex": r"(pt)?(sex|gender)|sex[oe]|genero|geschlecht|mf|(is|sex|gender|mf)?(fe)?male",
     "age": r"age(at)?(visit|scan|exam|baseline|bl)?(in)?(years|yrs|y)?|idade|edad|alter",
     "education": r"(years?(of)?)?(pt)?edu(c|cat|cation)?(years|yrs)?|escolaridade?",
@@ -56,6 +66,8 @@ def role(name: str) -> str | None:
     if name == "#":
         return "row"
     if {"id", "uid", "ptid", "identifier", "mrn"} & set(tokens(name)):
+        if _IDENTIFICATION.match(key(name)):
+            return None  # a test, such as smell ID
         return "person" if re.search(rf"\b({_WHO})\b", " ".join(tokens(name))) else "identifier"
     return None
 

@@ -18,14 +18,23 @@ DATE = re.compile(
 )
 # as in P017, 002_S_0413 or 01-017, but not 12mg, 23/30 or 60-64
 CODE = re.compile(r"(?=.*\d)(?![\d.,]+\D*$|\d+/\d+$|\d\d?-\d\d$)[^\W_][-\w./]*")
+NAME_PART = re.compile("(first|last|sur)name")
+# A person within the name of a visit or scan, as in P017_V2, OAS1_0001_MR2 or sub-01/ses-02
+PERSON_PART = re.compile(
+    r"(sub-[^\W_]+)(?=[/\\.]|_[a-z]|$)|(\d{3}_S_\d{4,5})"
+    r"|^(.*\d)[-_ .](?:(?:v|visit|ses|mr|t|m|y|d|fu|wave)[-_ ]?\d+|bl|baseline|sc|fu|pre|post)$",
+    re.IGNORECASE,
+)
 FRACTION = re.compile(r"\d+[.,]\d+")
 
 
 def is_date(column: pd.Series) -> bool:
     if column.dtype == float:  # as a day number, or as 20240131
-        named = re.search(r"date(?![a-z])|^dob$|^data$", str(column.name), re.IGNORECASE)
+        named = re.search(
+            r"date(?![a-z])|datum|fecha|birthday|^dob$|^data$", str(column.name).lower()
+        )
         return bool(named and column.median() > 3000)
-    return _mostly(DATE, column)
+    return _mostly(DATE, column, 0.5)
 
 
 def is_identifier(column: pd.Series) -> bool:
@@ -37,14 +46,16 @@ def is_identifier(column: pd.Series) -> bool:
     if column.dtype != float:
         distinct = column.nunique()
         return distinct >= max(8, column.count() / 20) and _mostly(CODE, column)
-    if not (len(column) >= 8 and column[:50].is_unique and _whole_numbers(column)):
+    if not (column[:50].dropna().is_unique and _whole_numbers(column)):
         return False
-    if not column.is_unique or column.hasnans:
+    values = column.dropna()
+    if len(values) < max(8, 0.9 * len(column)) or not values.is_unique:
         return False
-    # Measurements in so narrow a range would have ties, and would not rise row by row.
-    size, span = len(column), _span(column.to_numpy()) + 1
-    rising = column.is_monotonic_increasing and size >= 20 and span < 20 * size
-    return bool(span == size or size**2 / span > 25 or rising)
+    # Measurements so close together would have ties, and would not rise row by row.
+    size, span = len(values), _span(values.to_numpy()) + 1
+    close = size**2 / span > 25 or size / np.median(np.diff(np.sort(values))) > 36
+    rising = values.is_monotonic_increasing and size >= 20 and span < 20 * size
+    return bool(span == size or close or rising)
 
 
 def person_column(
@@ -56,9 +67,15 @@ def person_column(
     named = [name for name in possible if names.role(name) == "person"]
     possible = [name for name in possible if name not in unwanted or names.key(name) == "id"]
     repeating = [name for name in named or possible if counts[name] < table[name].count()]
+    parts = [name for name in repeating if NAME_PART.fullmatch(names.key(name))]
+    if parts and not table.duplicated(parts).any():  # first and last names repeat, but not together
+        repeating, possible = (
+            [n for n in some if n not in parts] for some in (repeating, possible)
+        )
     if not repeating:  # a name with gaps identifies nobody, but a subject column should have none
         complete = (n for n in possible if table[n].dtype != float and not table[n].hasnans)
-        return next(iter(named or complete), None)
+        people = {name: _headcount(table[name]) for name in named or complete}
+        return min(people, key=people.__getitem__, default=None)
     groups = table.groupby(repeating, dropna=False).ngroups
     agreed = all(table[name].nunique(dropna=False) == groups for name in repeating)
     certain = [name for name in repeating if named or names.key(name) == "id"]
@@ -84,6 +101,26 @@ def check_no_hidden_people(column: pd.Series, y: np.ndarray) -> None:
     counting = column.dtype == float and column.diff().iloc[1:].isin((0, 1)).all()
     if within.mean() - between.mean() > 4 * error or (counting and within.mean() > 0.95):
         raise _ask_for_subject([str(column.name)])
+
+
+def check_no_visits(table: pd.DataFrame, unwanted: Collection[str]) -> None:
+    """For a table that names no people: refuse it if it holds several visits."""
+    for name in table.columns:
+        if names.role(name) == "visit" and name not in unwanted and table[name].nunique() > 1:
+            raise InputError(
+                f"Column '{name}' shows several visits, but no column says whose they are, and a "
+                "person must not be in both training and test. Name one with --subject. If "
+                f"everyone has one row, give --drop '{name}'."
+            )
+
+
+def without_visits(who: np.ndarray) -> np.ndarray:
+    """The people, if these identifiers name their visits or scans; otherwise as they are."""
+    if not any(map(PERSON_PART.search, who[:: len(who) // 1000 + 1].tolist())):
+        return who
+    parts = (PERSON_PART.search(word) or word for word in who.tolist())
+    stems = [part if isinstance(part, str) else part[part.lastindex or 0] for part in parts]
+    return np.array(stems) if len(who) / 12 < len(set(stems)) < len(set(who.tolist())) else who
 
 
 def people_in(column: pd.Series) -> np.ndarray:
@@ -118,6 +155,10 @@ def time_order(table: pd.DataFrame, people: np.ndarray) -> np.ndarray:
     usable = [clock.to_numpy(float) for clock in clocks if not clock[repeated].hasnans]
     order[np.argsort(person, kind="stable")] = np.lexsort([*reversed(usable), person])
     return order
+
+
+def _headcount(column: pd.Series) -> int:
+    return len(set(without_visits(column.head(2000).to_numpy(str))))
 
 
 def _ask_for_subject(columns: list[str]) -> InputError:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import partial
 from io import BytesIO
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +18,13 @@ import pyarrow as pa
 from adbench.errors import InputError, unknown
 from adbench.tables import layout
 from adbench.tables.delimited import read_delimited
-from adbench.tables.layout import NoTable, assemble, check_size, header_row, tidy
+from adbench.tables.layout import NoTable, check_size, tidy
 from adbench.tables.names import key, matching
+from adbench.tables.workbook import sheets
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".rda", ".rdata", ".rds")
 UNSUPPORTED = (".xls", ".xlsb", ".ods", ".numbers", ".sav", ".dta", ".sas7bdat", ".json", ".pdf")
-PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+PACKED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 
 Tables = dict[str, Callable[[], pd.DataFrame]]
 
@@ -75,7 +75,7 @@ def _read(
         archive = zipfile.ZipFile(BytesIO(data))
         check_size(sum(member.file_size for member in archive.infolist()))
         if "xl/workbook.xml" in archive.namelist():
-            tables = _sheets(data, text)
+            tables = sheets(data, text, every=bool(sheet))
         elif packed:
             raise InputError("It is an archive inside an archive. Unpack it first.")
         else:
@@ -122,28 +122,6 @@ def _choose(tables: Tables, text: list[str], sheet: str | None) -> pd.DataFrame:
             "or choose with --set dataset.sheet=NAME."
         )
     return next(iter(with_numbers.values()))
-
-
-def _sheets(data: bytes, text: list[str]) -> Tables:
-    from openpyxl import load_workbook
-
-    def read(sheet: Any) -> pd.DataFrame:
-        sheet.reset_dimensions()  # the stated size is often wrong
-        rows, numbers, widest = [], [], 0
-        for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-            cells = ["" if cell is None else str(cell) for cell in row]
-            if any(cells):
-                rows.append(cells)
-                numbers.append(number)
-                widest = max(widest, len(cells))
-                check_size(cells=widest * len(rows))
-        top = header_row(rows, text)
-        columns = list(zip_longest(*rows[top:], fillvalue=""))
-        cells = [pa.array(column[1:], pa.string()) for column in columns]
-        return assemble([column[0] for column in columns], cells, numbers[top + 1 :], text)
-
-    book = load_workbook(BytesIO(data), read_only=True, data_only=True)
-    return {s.title: partial(read, s) for s in book.worksheets if s.sheet_state == "visible"}
 
 
 def _parquet(data: bytes, text: list[str]) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Invented downloads, in ADNI's old and current layouts, with each of its traps."""
 
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -238,3 +239,27 @@ def test_demographics_come_from_the_enrolment_phase(new):
     new.set("PTDEMOG", 40, PTDOB="03/1936", PTDOBYY="1936-01-01")
     new.scores()
     assert new.cohort.covariates.loc[0].tolist() == ["female", 70, "902", "ADNI1", 15]
+
+
+def test_zipped_and_loose_tables_make_one_download(new):
+    with zipfile.ZipFile(new.folder / "Neuropsychological.zip", "w") as archive:
+        for table in ("MMSE", "FAQ"):
+            archive.write(new.path(table), new.path(table).name)
+    new.path("MMSE").unlink()
+    assert_as_expected(new.scores(), "adni-new")
+    assert "Downloaded, by the files' names: 05Mar2026." in new.cohort.notes
+
+
+@pytest.mark.parametrize("code", ["init", "4_init", "v06"])
+def test_a_return_is_no_baseline_even_where_no_phase_is_given(old, code):
+    old.add("GDSCALE", 49, VISCODE=code, VISCODE2="bl", GDTOTAL=9)
+    old["GDSCALE"] = old["GDSCALE"].drop(columns="Phase")
+    assert old.scores().loc[49, "GDS"] == 1
+
+
+def test_rounded_totals_and_demographics_without_visits(old):
+    rows = old["ADASSCORES"]
+    old["ADASSCORES"] = rows.assign(TOTAL11=rows["TOTAL11"].astype(float).round())
+    old["PTDEMOG"] = old["PTDEMOG"].drop(columns=["VISCODE", "VISCODE2"])
+    assert old.scores()["ADAS11"].tolist() == expected("adni-old")["ADAS11"].round().tolist()
+    assert old.cohort.covariates.loc[0, "sex"] == "female"

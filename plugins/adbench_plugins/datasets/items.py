@@ -71,7 +71,7 @@ class Audit:
     def total(self, recorded: pd.Series, parts: pd.DataFrame, features: list[str]) -> None:
         """Check a recorded total against the sum of its items."""
         gap = (recorded - parts.sum(axis=1, skipna=False)).abs().dropna()
-        wrong = (gap > 0.05).sum()
+        wrong = (gap > 0.4).sum()  # word recall comes in thirds, and either side may be rounded
         fault = f"{recorded.name} is not the sum of its items for {wrong} of {len(gap)} people"
         if _systematic(wrong, len(gap)) and self._wanted(features):
             raise adbench.InputError(

@@ -44,13 +44,14 @@ class Adni(adbench.Dataset):
         if not isinstance(source.data, Path):
             raise adbench.InputError("Give your ADNI download as --data FOLDER, or a zip of it.")
         refuse_label(source, "ADNI")
-        tables, impostors = download.read(source.data)
+        tables, impostors, dates = download.read(source.data)
         if not {"DXSUM", "ADNIMERGE"} & tables.keys():
             wrong = f" These lack their usual columns: {', '.join(impostors)}." if impostors else ""
             raise adbench.InputError(
                 f"The ADNI download has no diagnoses. Add the DXSUM or ADNIMERGE table.{wrong}"
             )
         audit = Audit(source, [f"Tables read: {', '.join(sorted(tables))}."])
+        audit.notes += [f"Downloaded, by the files' names: {', '.join(dates)}."] if dates else []
         audit.notes += [f"A file named {name} was ignored: wrong columns." for name in impostors]
         phases = _enrolment_phases(tables)
         exclusions: dict[str, int] = {}

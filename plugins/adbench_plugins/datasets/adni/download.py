@@ -2,9 +2,10 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,39 +20,51 @@ OLD_NAMES = {
     "DXSUM_PDXCONV_ADNIALL": "DXSUM",
     "DXSUM_PDXCONV": "DXSUM",
     "ADAS_ADNIGO2": "ADAS_ADNIGO23",
+    "NPI-Q": "NPIQ",
 }
 # Any prefix but another study's, the table's whole name, then any date or mark of a copy.
 FILE_NAME = re.compile(
     rf"(?!AIBL|BHR|RMT)(.*?[-_ ])??(?P<table>{'|'.join([*OLD_NAMES, *schema.COLUMNS])})"
-    r"([-_ ]+(\d\d?-?[a-z]{3}-?\d{4}|\d+|\(\d+\)|copy))*(\(\d+\))?"
+    r"([-_ ]+((?P<date>\d\d?-?[a-z]{3}-?\d{4})|\d+|\(\d+\)|copy))*(\(\d+\))?"
     r"\.((csv|tsv|txt)(\.gz)?|xlsx|parquet|rda|rdata|rds)",
     re.IGNORECASE,
 )
 HIDDEN = (".", "~$", "__MACOSX")
 DEPTH = 4  # of the folders searched
+MAX_ARCHIVE = 1 << 30  # a larger zip in a folder holds images, and is slow even to list
+
+
+class Download(NamedTuple):
+    tables: Mapping[str, pd.DataFrame]
+    impostors: list[str]  # tables whose files have the wrong columns
+    dates: list[str]  # of download, from the files' names
 
 
 def candidates(path: Path) -> Iterator[tuple[str, File]]:
-    """The files that are named as ADNI's tables, each with its table."""
-    is_zip = path.suffix.lower() == ".zip"
-    files: list[File] = [*_walk(path)] if path.is_dir() else _members(path) if is_zip else [path]
-    if path.is_dir() and not any(FILE_NAME.fullmatch(file.name) for file in files):
-        archives = [f for f in files if isinstance(f, Path) and f.suffix.lower() == ".zip"]
-        files = [member for archive in archives for member in _members(archive)]
+    """The files that are named as ADNI's tables, each with its table.
+
+    In a folder, zips supply the tables that have not been unpacked.
+    """
+    if not path.is_dir():
+        yield from _named(_members(path) if path.suffix.lower() == ".zip" else [path])
+        return
+    files = list(_walk(path))
+    loose = _named(files)
+    yield from loose
     for file in files:
-        if named := FILE_NAME.fullmatch(file.name):
-            yield OLD_NAMES.get(named["table"].upper(), named["table"].upper()), file
+        if file.suffix.lower() == ".zip" and file.is_file() and file.stat().st_size < MAX_ARCHIVE:
+            yield from (pair for pair in _named(_members(file)) if pair[0] not in dict(loose))
 
 
-def read(path: Path) -> tuple[Mapping[str, pd.DataFrame], list[str]]:
-    """The tables by name, and the names of those whose files have the wrong columns."""
+def read(path: Path) -> Download:
     tables: dict[str, pd.DataFrame] = {}
     files: dict[str, File] = {}
     impostors = []
     for name, file in candidates(path):
         columns = {*schema.KEYS.split(), *schema.DEMOGRAPHICS.split(), *schema.COLUMNS[name]}
         table = upper(adbench.read_table(file, columns=columns))
-        needs = ({"RID", "PTID"}, {"VISCODE", "VISCODE2"}, schema.COLUMNS[name])
+        needs = [{"RID", "PTID"}, schema.COLUMNS[name]]
+        needs += [] if name == "PTDEMOG" else [{"VISCODE", "VISCODE2"}]
         if not all(choices & set(table.columns) for choices in needs):
             impostors.append(name)
         elif name in tables:
@@ -61,7 +74,8 @@ def read(path: Path) -> tuple[Mapping[str, pd.DataFrame], list[str]]:
             )
         else:
             tables[name], files[name] = _keyed(table, file.name), file
-    return tables, sorted(set(impostors) - set(tables))
+    dates = {named["date"] for f in files.values() if (named := FILE_NAME.fullmatch(f.name))}
+    return Download(tables, sorted(set(impostors) - set(tables)), sorted(filter(None, dates)))
 
 
 def text(table: pd.DataFrame, *columns: str) -> pd.Series:
@@ -89,12 +103,17 @@ def _keyed(table: pd.DataFrame, file_name: str) -> pd.DataFrame:
             "Correct or delete the row."
         )
     visit = text(table, "VISCODE2", "VISCODE").str.lower().str.rstrip(".")
-    failed = text(table, "VISCODE").str.lower().isin(["f"])
+    not_entry = text(table, "VISCODE").str.lower().isin(schema.NOT_ENTRY)
     return table.assign(
         person=rid.astype(int),
-        rank=visit.map(schema.VISITS).astype(float).mask(failed),
+        rank=visit.map(schema.VISITS).astype(float).mask(not_entry),
         phase=text(table, "PHASE", "COLPROT").map(phase_of, na_action="ignore").astype(object),
     )
+
+
+def _named(files: Iterable[File]) -> list[tuple[str, File]]:
+    found = [(m["table"].upper(), f) for f in files if (m := FILE_NAME.fullmatch(f.name))]
+    return [(OLD_NAMES.get(name, name), file) for name, file in found]
 
 
 def _walk(folder: Path, depth: int = DEPTH) -> Iterator[Path]:

@@ -13,6 +13,7 @@ VISITS = {
     **dict.fromkeys(("sc", "v01", "4_sc", "screening"), SCREENING),
     **dict.fromkeys(("scmri", "v02"), SCREENING + 1),
 }
+NOT_ENTRY = ("f", "init", "4_init", "v06")  # a failed screening, or the return for a new phase
 
 RIGHT_OR_WRONG = {1.0: 1, 0.0: 0, 2.0: 0}  # wrong is 2 in old files and 0 in current ones
 CORRECT = {"correct": 1, "incorrect": 0}

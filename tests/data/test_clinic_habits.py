@@ -1,0 +1,170 @@
+"""Spreadsheets as clinics keep them: what must be caught, and what must be left alone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from openpyxl import Workbook
+
+import adbench
+
+SCORES = ("age", "mmse", "volume", "recall")
+SCALE = [*range(16)] * 4
+
+
+@pytest.mark.parametrize(
+    ("name", "odd", "rest", "missing"),
+    [
+        ("GDS total", [-1], SCALE, True),
+        ("MoCA", [88], range(0, 31), True),
+        ("fluency", [-4, -1], SCALE, True),
+        ("fluency", [-9], SCALE, True),
+        ("fluency", [96, 97], SCALE, True),
+        ("fluency", [777, 888], SCALE, True),
+        ("trails", [999], range(30, 400, 7), True),
+        ("fluency", [-1], SCALE, False),
+        ("fluency", [96], SCALE, False),
+        ("MMSE change", [-4], SCALE, False),
+        ("RAVLT_learning", [-1], range(3, 9), False),
+        ("Percentile", [95, 99], [1, 2, 5, 9, 16, 25], False),
+        ("trails", [88, 99], range(30, 400, 7), False),
+    ],
+)
+def test_codes_for_missing_and_their_real_twins(read, clinic, name, odd, rest, missing):
+    values = np.append(odd, np.resize(rest, 60 - len(odd))).astype(float)
+    found = read(clinic.assign(**{name: values}), label="dx").x[:, -1].copy()
+    values[: len(odd) * missing] = np.nan
+    np.testing.assert_array_equal(found, values)
+
+
+def test_a_code_in_one_column_spares_a_difference_in_another(read, clinic):
+    values = [-1, *SCALE[:59]]
+    cohort = read(clinic.assign(gds=values, fluency=values, learning=values), label="dx")
+    np.testing.assert_array_equal(cohort.x[0, 4:], [np.nan, np.nan, -1])
+
+
+@pytest.mark.parametrize(
+    ("values", "asked", "y"),
+    [
+        (["Cognitively normal (CN)", "amnestic MCI", "3 - AD", "Not assessed"], "", [0, 1, 2, -1]),
+        (["MCI (AD)", "MCI", "CN"], "", [2, 1, 0]),
+        ([1, 2, 99], "", [0, 1, -1]),
+        ([10, 20, 99], "", [0, 1, 2]),
+        ([-1, 0, 1], "0 1", [-1, 0, 1]),
+        ([-1, 0, 1], "-1 0 1", [0, 1, 2]),
+    ],
+)
+def test_more_ways_to_write_a_diagnosis(values, asked, y):
+    assert adbench.diagnoses(values, asked.split())[0].tolist() == y
+
+
+def test_minus_one_beside_zero_and_one_is_in_doubt():
+    with pytest.raises(adbench.InputError, match="--classes 0,1"):
+        adbench.diagnoses([-1, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("name", "form", "person"),
+    [
+        ("subject", "P{:02}_V{}", "P07"),
+        ("ID", "OAS1_{:04}_MR{}", "OAS1_0007"),
+        ("scan", "sub-{:02}_ses-M{}", "sub-07"),
+        ("file", "/scans/002_S_{:04}/{}.nii", "002_S_0007"),
+    ],
+)
+def test_an_identifier_of_visits_is_grouped_by_its_person(read, clinic, name, form, person):
+    clinic.insert(0, "No", range(60))
+    clinic[name] = [form.format(row % 30, row // 30) for row in range(60)]
+    cohort = read(clinic, label="dx")
+    assert (np.flatnonzero(cohort.people == person).tolist(), cohort.features) == ([7, 37], SCORES)
+    assert "names visits" in " ".join(cohort.notes)
+
+
+def test_a_site_and_a_number_are_not_a_person_and_a_visit(read, clinic):
+    table = clinic.assign(subject=[f"C{row % 3}-T{row}" for row in range(60)])
+    assert len(set(read(table, label="dx").people)) == 60
+
+
+def test_visits_without_people_stop_the_run(read, clinic):
+    table = clinic.assign(visit=[1, 2] * 30)
+    with pytest.raises(adbench.InputError, match="several visits"):
+        read(table, label="dx")
+    assert read(table, label="dx", drop="visit").features == SCORES
+
+
+def test_other_things_have_ids_and_names_too(read, clinic):
+    rows = np.arange(60)
+    table = clinic.assign(
+        ID=rows,
+        doctor_id=rows % 7,
+        plate_id=rows // 15,
+        Smell_ID=rows % 13,
+        first_name=np.array(list("abcdefgh"))[rows % 8],
+        last_name=np.array(list("stuvwxyz"))[rows // 8],
+    )
+    cohort = read(table, label="dx")
+    assert (len(set(cohort.people)), cohort.features) == (60, (*SCORES, "Smell_ID"))
+    with pytest.raises(adbench.InputError, match="--subject 'PT'"):  # patient, or prothrombin time
+        read(clinic.assign(PT=rows % 7 + 10), label="dx")
+
+
+def test_numbers_issued_by_class_and_later_diagnoses_are_no_features(read, clinic):
+    rows = np.arange(60)
+    table = clinic.assign(
+        ref=rows % 3 * 1000 + np.where(rows < 57, rows // 3, 700),
+        counter=np.where(rows == 9, np.nan, rows),
+        DX_m24=np.where(rows < 20, 2, rows % 3),
+        final_diagnosis=np.where(rows < 20, 1, rows % 3),
+        diabetes_dx=rows % 2,
+    )
+    assert read(table, label="dx").features == (*SCORES, "diabetes_dx")
+
+
+def test_a_diagnosis_may_change_while_a_persons_values_do_not(read, clinic):
+    table = pd.concat([clinic.assign(ID=range(60)), clinic[:2].assign(ID=[0, 1], dx="MCI")])
+    cohort = read(table, label="dx")
+    assert cohort.y[cohort.people == "0"].tolist() == [0, 1]
+    assert cohort.exclusions == {"copy of another row": 1}
+
+
+def test_ticks_genotypes_and_none(read, clinic):
+    table = clinic.assign(dm=["x", ""] * 30, alcohol=["yes", "none"] * 30, e=["3/4", "4/4"] * 30)
+    cohort = read(table, label="dx")
+    assert cohort.features[4:] == ("dm=yes", "alcohol=yes", "e=3/4", "e=4/4")
+    assert cohort.x[:2, 4:].tolist() == [[1, 1, 1, 0], [0, 0, 0, 1]]
+
+
+def test_summary_rows_and_their_lookalikes(read, clinic):
+    with pytest.raises(adbench.InputError, match="Row 61 is a summary"):
+        read(
+            pd.concat([clinic, clinic[list(SCORES)].agg(["mean", "std"])], ignore_index=True),
+            label="dx",
+        )
+    clinic.insert(0, "hip", [*["own"] * 59, "total replacement"])
+    clinic.loc[59, "dx"] = "SD"  # semantic dementia
+    assert len(read(clinic, label="dx").y) == 60
+
+
+def test_a_footnote_leaves_identifiers_as_text(tmp_path):
+    (tmp_path / "t.csv").write_text("who,a\n1.1,5\n1.10,6\nSource: the clinic,\n")
+    assert adbench.read_table(tmp_path / "t.csv", text=["who"])["who"].tolist() == ["1.1", "1.10"]
+
+
+def test_a_workbook_with_merged_cells_a_summary_sheet_and_formulas(read, tmp_path):
+    book, path = Workbook(), tmp_path / "book.xlsx"
+    sheet, summary = book.active, book.create_sheet("Summary")
+    sheet.append(["ID", "dx", "Tests"])
+    sheet.append([None, None, "mmse", "recall"])
+    for row in (["a", "AD", 20, 3], [None, None, 18, 2], ["b", None, 25, 5], ["c", "CN", 29, 9]):
+        sheet.append(row)
+    for span in ("A1:A2", "B1:B2", "C1:D1", "A3:A4", "B3:B4"):
+        sheet.merge_cells(span)
+    for row in (["Group", "n"], ["AD", 1], ["Total", "=B2"]):
+        summary.append(row)
+    book.save(path)
+    cohort = read(path, label="dx")
+    assert (cohort.people.tolist(), cohort.y.tolist()) == (["a", "a", "b", "c"], [1, 1, -1, 0])
+    assert (cohort.features, cohort.x[1].tolist()) == (("mmse", "recall"), [18, 2])
+    sheet["D5"] = "=C5/5"
+    book.save(path)
+    with pytest.raises(adbench.InputError, match=r"Cell D5 .* never calculated"):
+        read(path, label="dx")
