@@ -34,8 +34,8 @@ TELLING = {
     mark: rf"^\s*[-+]?(\d+[{mark}](\d\d?|\d{{4,}})|(0|\d{{4,}}|\d+[{other}]\d{{3}})[{mark}]\d+)\s*$"
     for mark, other in OTHER.items()
 }
-# Ignored if every value has the same one. 3/4 is an APOE genotype, not a score out of 4.
-UNIT = re.compile(r"(?<=\d)( ?%|/(?![34]$)\d{1,3}| ?[^\W\d]\D*)$")
+# Ignored if every value has the same one. The genotype 3/4 and the tracer 18F-FDG have none.
+UNIT = re.compile(r"(?<=\d)( ?%|/(?![34]$)\d{1,3}| ?[^\W\d][^-\d]*)$")
 
 CHARACTERS = {
     **dict.fromkeys([*range(9), *range(14, 32), 0x200B, 0xFEFF]),  # invisible
@@ -43,6 +43,7 @@ CHARACTERS = {
     ord("−"): ord("-"),
 }
 _SIMPLE = re.compile(r"[-\w.,/]*", re.ASCII).fullmatch
+_BARE = re.compile(r"[-\w]*", re.ASCII).fullmatch  # nothing to clean, as in most identifiers
 _WHOLE = re.compile(r"(-?\d+)[.,]0+").fullmatch
 
 
@@ -78,7 +79,9 @@ def typed(cells: Cells, mark: str | None) -> np.ndarray | pd.Series:
 def words(column: pd.Series) -> pd.Series:
     """Any column as plain text, with NaN for missing. Whole numbers lose their `.0`."""
     codes, values = pd.factorize(column)
-    text = [whole[1] if (whole := _WHOLE(word)) else word for word in map(plain, values.tolist())]
+    text = values.tolist()
+    if not all(isinstance(word, str) for word in text) or not _BARE("".join(text)):
+        text = [whole[1] if (whole := _WHOLE(word)) else word for word in map(plain, text)]
     gaps = {*MISSING} if "+" in text else {*MISSING, "-"}
     kept = [np.nan if word.casefold() in gaps else word for word in text]
     return pd.Series(np.array([*kept, np.nan], object)[codes], column.index, object, column.name)

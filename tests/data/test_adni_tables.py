@@ -154,6 +154,9 @@ def test_absent_tables(old):
     old.path("NPIQ").unlink()
     assert "NPIQ" not in old.scores()
     assert old.cohort.dropped == {"NPIQ": "needs NPIQ"}
+    old["GDSCALE"] = old["GDSCALE"].assign(VISCODE="m12", VISCODE2="m12")
+    assert "GDS" not in old.scores()
+    assert old.cohort.dropped["GDS"] == "empty for these people"
     old.path("DXSUM").unlink()
     with pytest.raises(adbench.InputError, match="Add the DXSUM or ADNIMERGE"):
         old.scores()

@@ -114,6 +114,7 @@ def saved(tmp_path):
         ("dx;a\nNC;2,5\nAD;3.5\n", [2.5, 3.5]),
         ("dx,a\nNC,1.234\nAD,5.678\n", [1.234, 5.678]),
         ("dx,a\nNC,45%\nAD,7.5 %\n", [45, 7.5]),
+        ("dx,a\nNC,18F-FDG\nAD,18F-FDG\n", ["18F-FDG", "18F-FDG"]),
         ("sep=;\ndx;a\nNC;1\nAD;2\n", [1, 2]),
         ('"dx" "a"\n"1" "NC" 1\n"2" "AD" 2\n', [1, 2]),
         ("dx,a\nNC,1,\nAD,2,\n", [1, 2]),
