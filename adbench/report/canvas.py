@@ -144,10 +144,11 @@ def name_at_right(ax: Axes, points: Sequence[tuple[str, float, float, str]]) -> 
     ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
     xy = (ax.transScale + ax.transLimits).transform([point[1:3] for point in points])
     steps = np.arange(len(points)) * 10 / 72 / (ax.bbox.height / ax.figure.dpi)
+    fan = 0.25 / (ax.bbox.width / ax.figure.dpi)
     slack = xy[:, 1] - steps
     upward, downward = np.maximum.accumulate(slack), np.minimum.accumulate(slack[::-1])[::-1]
     heights = np.clip((upward + downward) / 2, 0, 1 - steps[-1]) + steps
     for (text, _, _, colour), (x, y), height in zip(points, xy, heights, strict=True):
-        line = [x, 1, 1.05], [y, y, height]
+        line = [x, 1, 1 + fan], [y, y, height]
         ax.plot(*line, c=colour, lw=0.5, ls=":", transform=ax.transAxes, clip_on=False)
-        ax.text(1.06, height, short(text), transform=ax.transAxes, va="center")
+        ax.text(1 + 1.1 * fan, height, short(text), transform=ax.transAxes, va="center")

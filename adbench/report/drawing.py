@@ -1,5 +1,6 @@
 """The kinds of figure. Each draws plain numbers, with a panel per key of its mapping."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -141,16 +142,18 @@ def confusions(
     side = (WIDTH - left - 0.2) / (across * (n + 0.5))
     upright = max(map(len, classes)) * LETTER > side
     below = left if upright else 0.42
-    axes = canvas.panels(list(panels), side * n + 0.2, left, below=below, across=1)
+    axes = canvas.panels(list(panels), side * n + 0.3, left, below=below, across=1)
     for ax, matrices in zip(axes, panels.values(), strict=True):
-        ax.set(xlim=(0, across * (n + 0.5)), ylim=(n, -0.2 / side))
+        ax.set(xlim=(0, across * (n + 0.5)), ylim=(n, -0.3 / side))
         ax.axis("off")
         for place, (name, shares) in enumerate(matrices.items()):
             start = place * (n + 0.5)
             ax.pcolormesh(
                 start + np.arange(n + 1), range(n + 1), shares, cmap="Blues", clim=(0, 100)
             )
-            ax.text(start, -0.05 / side, short(name, int((n + 0.4) * side / LETTER)))
+            room = int((n + 0.4) * side / LETTER)
+            heading = textwrap.fill(short(name, 2 * room - 4), room)
+            ax.text(start, -0.04 / side, heading, va="bottom")
             for (y, x), share in np.ndenumerate(shares):
                 text, colour = f"{share:.0f}".replace("nan", "–"), "w" if share > 60 else INK
                 ax.text(start + x + 0.5, y + 0.5, text, c=colour, ha="center", va="center")

@@ -18,7 +18,7 @@ def tsne(canvas: Canvas, embedding: Embedding, classes: Sequence[str], points: b
     panels = [(space, kind) for space in embedding.spaces for kind in kinds]
     titles = [f"{space}: {kind} class" for space, kind in panels]
     shown = np.random.default_rng(0).permutation(len(embedding.y))[:MOST_PEOPLE]
-    axes = canvas.panels(titles, 2.4, left=0.2, below=0.15)
+    axes = canvas.panels(titles, 2.4, left=0.2, below=0.35)
     for ax, (space, kind) in zip(axes, panels, strict=True):
         plane = _plane(embedding.spaces[space][shown].astype(np.float32).tobytes(), len(shown))
         keys = {}
@@ -33,8 +33,9 @@ def tsne(canvas: Canvas, embedding: Embedding, classes: Sequence[str], points: b
                     ax.contourf(grid, grid, density, [level, np.inf], colors=colour, alpha=0.2)
                 ax.contour(grid, grid, density, levels[:1], colors=colour, linestyles=dashes)
                 keys[name] = ax.plot([], [], c=colour, ls=dashes)[0]
-        ax.legend(keys.values(), [short(n, 20) for n in keys], loc="upper left")
-        ax.set(xticks=[], yticks=[], xlim=(-1.8, 1.5), ylim=(-1.5, 1.5))
+        names = [short(name, max(8, 36 // len(classes))) for name in keys]
+        ax.legend(keys.values(), names, loc=(0, -0.11), ncols=len(classes), columnspacing=1)
+        ax.set(xticks=[], yticks=[], xlim=(-1.5, 1.5), ylim=(-1.5, 1.5))
 
 
 @lru_cache(maxsize=8)

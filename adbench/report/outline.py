@@ -31,6 +31,8 @@ def document_of(results: Results) -> Document:
         f"{wording.counted(record.n_people, 'person', 'people')}; {record.validation}"
         for name, record in results.run.datasets.items()
     ]
+    if any(board.budget != "all" for board in results.boards):
+        cohorts.append(wording.counted(results.run.suite.draws, "label draw"))
     return Document(
         title=results.run.suite.name,
         subtitle=" · ".join(cohorts),

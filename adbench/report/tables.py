@@ -47,7 +47,10 @@ def leaderboard(board: Board, view: View = MAIN) -> Table:
 
     notes = [_procedure(board, rows, metrics, view)]
     if main and board.with_best:
-        notes.append("* The best row, and those that cannot be told apart from it.")
+        notes.append(
+            "* The best row, and those that cannot be told apart from it. The test is paired, so a "
+            "row that varies more can tie from further behind."
+        )
     if redrawn:
         notes.append(
             f"SD and variance: of one split's {wording.noun(board.metric)} over label draws, with "

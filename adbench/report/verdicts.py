@@ -11,6 +11,7 @@ from adbench.scores.inference import ALPHA
 
 Answer = tuple[str, str]  # short, then its grounds
 NOT_TESTED = "Not tested."
+MOST_NAMED = 5
 
 
 def answers(board: Board, title: str) -> Answers:
@@ -72,7 +73,10 @@ def _unlabelled(board: Board) -> Answer:
         gaps = sorted(c.difference.mean for c in neither)
         ends = dict.fromkeys(number(gap, board.metric, signed=True) for gap in (gaps[0], gaps[-1]))
         names = listed(c.row.name for c in neither)
-        claims.append(f"it made no detectable difference to {names} ({' to '.join(ends)})")
+        if len(neither) > MOST_NAMED:
+            names = f"{'the other' if claims else 'any of'} {len(neither)} methods"
+        seen = "observed: " * (len(ends) > 1) + " to ".join(ends)
+        claims.append(f"it made no detectable difference to {names} ({seen})")
     short = "No." if hurt and not neither else "Not detectably."
     if helped:
         short = "For some methods." if hurt or neither else "Yes."
