@@ -18,7 +18,7 @@ from adbench.registry import Registry
 from adbench.settings import scoped
 from adbench.standalone import resolve, training_set
 from adbench.tables import features_from_table, read_table
-from adbench.tables.encoding import without_codes
+from adbench.tables.codes import without_codes
 from adbench.tables.export import check_destination, write_private
 
 Table = str | Path | pd.DataFrame
@@ -90,7 +90,7 @@ def _matched(
         raise InputError(f"The new people: {error}") from None
     # A few rows cannot show that 999 is a code for missing; the cohort's rows can.
     both = np.concatenate([np.asarray(cohort.x)[:, places], found])
-    pooled = {str(place): pd.Series(values) for place, values in zip(places, both.T, strict=True)}
+    pooled = {cohort.features[i]: pd.Series(v) for i, v in zip(places, both.T, strict=True)}
     without_codes(pooled)
     x = np.full((len(found), len(cohort.features)), np.nan)
     x[:, places] = pd.DataFrame(pooled).to_numpy()[len(cohort.y) :]

@@ -8,7 +8,6 @@ import pandas as pd
 from adbench.errors import InputError
 from adbench.tables import names
 from adbench.tables.cells import is_number, numbers, words
-from adbench.tables.codes import without_codes as without_codes
 
 MAX_CATEGORIES = 30
 
