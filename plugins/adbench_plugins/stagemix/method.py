@@ -108,7 +108,7 @@ class StageMix:
 
 @dataclass(frozen=True)
 class SupervisedStageMix(StageMix):
-    about = adbench.About("stagemix on the labelled rows alone", role="control", inputs="raw")
+    about = adbench.About("stagemix on the labelled rows alone", inputs="raw")
 
     unlabelled: bool = False
 
