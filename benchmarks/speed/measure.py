@@ -13,6 +13,7 @@ import psutil
 
 class Cost(NamedTuple):
     seconds: float
+    cpu: float  # seconds, over the processes that it waited for
     megabytes: float  # the peak of its largest process, Ray's workers included
     output: str
 
@@ -36,7 +37,7 @@ def measure(*words: object, **options: Any) -> Cost:
     if process.returncode:
         sys.exit(f"{' '.join(command)}\n{output}")
     own = ended[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(seconds, max(peak, own) / 2**20, output)
+    return Cost(seconds, ended[2].ru_utime + ended[2].ru_stime, max(peak, own) / 2**20, output)
 
 
 def adbench(*words: object, **options: Any) -> Cost:

@@ -5,19 +5,12 @@ Usage: python benchmarks/speed/preprocessing.py [SCANS]
 """
 
 import os
-import subprocess
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
-
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    megabytes: float
+from measure import Cost, adbench
 
 
 def draw(folder: Path, count: int) -> None:
@@ -36,19 +29,11 @@ def preprocess(folder: Path, count: int) -> Cost:
     manifest = folder / f"{count}.csv"
     rows = (f"{number}.nii.gz,{number},{('NC', 'AD')[number % 2]}\n" for number in range(count))
     manifest.write_text("path,subject,label\n" + "".join(rows))
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, "-m", "adbench", "preprocess", manifest],
-        env=os.environ | {"ADBENCH_DATA": str(folder / f"cache-{count}")},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    ) as process:
-        output = process.stdout.read().decode()
-        _, _, usage = os.wait4(process.pid, 0)
-    if f"Ready: {count:,} scans" not in output:
-        sys.exit(output)
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes)
+    cache = {"ADBENCH_DATA": str(folder / f"cache-{count}")}
+    cost = adbench("preprocess", manifest, env=os.environ | cache)
+    if f"Ready: {count:,} scans" not in cost.output:
+        sys.exit(cost.output)
+    return cost
 
 
 def main(count: int) -> None:
@@ -60,12 +45,12 @@ def main(count: int) -> None:
         few, many, again = (preprocess(folder, n) for n in (count, 10 * count, 10 * count))
     for name, cost in ((count, few), (10 * count, many), (f"{10 * count} cached", again)):
         print(
-            f"{name:>12} scans: {cost.wall:6.1f} s, {cost.cpu:6.1f} s CPU, {cost.megabytes:.0f} MB"
+            f"{name:>12} scans: {cost.seconds:6.1f} s, {cost.cpu:6.1f} s CPU, {cost.megabytes:.0f} MB"
         )
-    wall, cpu = (many.wall - few.wall) / (9 * count), (many.cpu - few.cpu) / (9 * count)
+    wall, cpu = (many.seconds - few.seconds) / (9 * count), (many.cpu - few.cpu) / (9 * count)
     print(f"Each further scan: {wall:.2f} s, {cpu:.2f} s CPU, on {os.cpu_count()} cores")
     print(f"Peak memory at ten times the scans: {many.megabytes / few.megabytes:.2f}×")
-    print(f"A cached load is {many.wall / again.wall:.0f}× quicker")
+    print(f"A cached load is {many.seconds / again.seconds:.0f}× quicker")
 
 
 if __name__ == "__main__":
