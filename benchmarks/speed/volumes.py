@@ -1,7 +1,10 @@
 """The scan networks against the plain loop, and peak memory against the number of scans.
 
 python benchmarks/speed/volumes.py steps [--device cuda] [--networks 3dcnn] [--repeats 3]
-python benchmarks/speed/volumes.py memory [--scans 300]
+python benchmarks/speed/volumes.py memory [--scans 250]
+
+A gap is the relative distance from the plain network's values. In float32, rounding moves some
+maxima and ReLUs on both sides, so gradients differ by up to about 1%; the tests use float64.
 """
 
 import argparse
@@ -127,7 +130,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--networks", default="3dcnn,adcnn,cnn-bgru")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--scans", type=int, default=300)
+    parser.add_argument("--scans", type=int, default=250)
     args = parser.parse_args()
     if args.what == "memory":
         rows = memory(args.scans)

@@ -10,7 +10,7 @@ import adbench
 from adbench_plugins.pet.fusion import Scorer
 from adbench_plugins.pet.methods import held_out
 
-BLOCK_VOXELS = 2**25  # read at once: 55 full-size scans
+BLOCK_VOXELS = 2**24  # read at once: 27 full-size scans
 
 
 def _blocks(
