@@ -44,9 +44,7 @@ def main(count: int) -> None:
             pool.submit(draw, folder, 10 * count).result()
         few, many, again = (preprocess(folder, n) for n in (count, 10 * count, 10 * count))
     for name, cost in ((count, few), (10 * count, many), (f"{10 * count} cached", again)):
-        print(
-            f"{name:>12} scans: {cost.seconds:6.1f} s, {cost.cpu:6.1f} s CPU, {cost.megabytes:.0f} MB"
-        )
+        print(f"{name:>12}: {cost.seconds:6.1f} s, {cost.cpu:6.1f} s CPU, {cost.megabytes:.0f} MB")
     wall, cpu = (many.seconds - few.seconds) / (9 * count), (many.cpu - few.cpu) / (9 * count)
     print(f"Each further scan: {wall:.2f} s, {cpu:.2f} s CPU, on {os.cpu_count()} cores")
     print(f"Peak memory at ten times the scans: {many.megabytes / few.megabytes:.2f}×")
