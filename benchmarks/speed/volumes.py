@@ -76,10 +76,11 @@ def steps(name: str, device: str, repeats: int) -> list[object]:
         plain.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, **options
     )
     sides = [(plain_loss, plain_optimiser), side(False), *([side(True)] * (device != "cpu"))]
-    with torch.no_grad():
-        outputs = gap([fast(scans[:1])], [plain(scans[:1])])
-    for loss, _ in sides[:2]:
-        loss().backward()
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # which keeps only ten bits
+        with torch.no_grad():
+            outputs = gap([fast(scans[:1])], [plain(scans[:1])])
+        for loss, _ in sides[:2]:
+            loss().backward()
     pairs = zip(fast.parameters(), plain.parameters(), strict=True)
     ours, theirs = zip(*((a.grad, b.grad) for a, b in pairs if a.grad is not None), strict=True)
     gradients = gap(ours, theirs)
