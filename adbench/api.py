@@ -98,7 +98,8 @@ def plan(
         overrides.setdefault("methods", offered)
     settings = dict(settings or {})
     resolved = load_suite(suite or DEFAULT_SUITE, registry, overrides | {"set": settings})
-    usual = load_suite(suite or DEFAULT_SUITE, registry, {"methods": ["+"]}).methods  # its own
+    # A bare + adds nothing, and so gives the suite's own methods even if its file lists none.
+    usual = load_suite(suite or DEFAULT_SUITE, registry, {"methods": ["+"]}).methods
     check_settings(settings, [*usual, *resolved.methods], registry)
     if test and "protocol.holdout" in resolved.set:
         raise InputError("--test-data and protocol.holdout both choose the test set. Give one.")

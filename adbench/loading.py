@@ -71,10 +71,10 @@ def kind_of(registry: Registry, source: Source, name: str | None) -> str:
 
 def without(cohort: Cohort, patterns: Sequence[str]) -> Cohort:
     """The cohort less the features that match any shell pattern, in any case."""
-    unwanted = [pattern.lower() for pattern in patterns]
-    gone = [f for f in cohort.features if any(fnmatchcase(f.lower(), p) for p in unwanted)]
     if not patterns:
         return cohort
+    unwanted = [pattern.lower() for pattern in patterns]
+    gone = [f for f in cohort.features if any(fnmatchcase(f.lower(), p) for p in unwanted)]
     note = f"The suite leaves out: {', '.join(gone) or 'nothing, as no feature has such a name'}."
     return dropping(replace(cohort, notes=(*cohort.notes, note)), gone, "left out by the suite")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -58,7 +59,7 @@ class Plan:
                 rows = [self._entry(contestant, task, "all") for contestant in reference]
                 self.entries += [replace(row, role="reference") for row in rows]
 
-    @property
+    @cached_property
     def record(self) -> DatasetRecord:
         cohort, splitter = self.cohort, self.splitter
         return DatasetRecord(
