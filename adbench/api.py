@@ -50,6 +50,7 @@ def plan(
     label: str | None = None,
     subject: str | None = None,
     site: str | None = None,
+    ids: str | None = None,
     drop: Names = None,
     features: Names = None,
     classes: Names = None,
@@ -75,7 +76,7 @@ def plan(
     `methods` may also hold method objects, or map new names to them.
     """
     machine, registry = Machine(engine, address, device, timeout, workers), Registry(plugins)
-    source = source_of(data, label, subject, site, drop, features, classes)
+    source = source_of(data, label, subject, site, drop, features, classes, ids)
     test = None if test_data is None else replace(source, data=source_of(test_data).data)
     if suite is None and data is None and dataset is None:
         raise InputError("Give --suite NAME, --data PATH or both. `adbench list` shows the suites.")

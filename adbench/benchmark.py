@@ -56,7 +56,8 @@ def make_plans(
         loaded = load(registry, source, data.name, settings)
         loaded = replace(loaded, cohort=without(loaded.cohort, suite.drop))
         if test:
-            loaded = replace(loaded, cohort=with_test_set(loaded.cohort, load_test(loaded, test)))
+            both = with_test_set(loaded.cohort, load_test(loaded, test), test.ids)
+            loaded = replace(loaded, cohort=both)
         plans.append(Plan(loaded.name, loaded, suite, protocol_of(suite.set), device))
         plans[-1].add(lineup, data.budgets or suite.budgets)
     if not any(plan.tasks for plan in plans):

@@ -24,6 +24,7 @@ class Source:
     drop: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
     classes: tuple[str, ...] = ()  # in order of severity
+    ids: str | None = None  # "per-site" or "study-wide": where an identifier means one person
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,7 +64,7 @@ class Dataset:
     def load(self, source: Source) -> Cohort:
         """Read the cohort, or raise `InputError`.
 
-        The harness applies `drop`, `features` and `classes` to the result, so only a dataset
+        The harness applies `drop`, `features`, `classes` and `ids` to the result, so only a dataset
         that must know them while reading needs to look at them.
         """
         raise NotImplementedError

@@ -9,12 +9,13 @@ from adbench.cohort import UNLABELLED, Cohort
 from adbench.errors import InputError
 from adbench.loading import dropping, subset
 from adbench.tables.leaks import copies
+from adbench.tables.sites import movers
 from adbench.volumes import Volumes
 
 HOLDOUT = "source=--test-data"
 
 
-def with_test_set(cohort: Cohort, test: Cohort) -> Cohort:
+def with_test_set(cohort: Cohort, test: Cohort, ids: str | None) -> Cohort:
     """Both cohorts as one, on the features they share, to be split by `HOLDOUT`."""
     for name in set(test.classes) - set(cohort.classes):
         raise InputError(
@@ -28,17 +29,14 @@ def with_test_set(cohort: Cohort, test: Cohort) -> Cohort:
         test = replace(test, x=test.x[:, list(map(test.features.index, cohort.features))])
     if not (cohort.identified and test.identified):
         test = replace(test, people=np.char.add("test ", test.people.astype(str)))
+    elif not ids:  # the test site may number its people from 1 too
+        movers(np.concatenate([cohort.people, test.people]), _covariates(cohort, test))
 
     cohort = subset(cohort, ~_also_tested(cohort, test), "also in --test-data")
     if not (cohort.y != UNLABELLED).any():
         raise InputError(
             "Everyone in --data is also in --test-data. Give a cohort of other people."
         )
-    sides = {"--data": cohort, "--test-data": test}
-    covariates = [
-        side.covariates.reset_index(drop=True).reindex(range(len(side.y))).assign(source=name)
-        for name, side in sides.items()
-    ]
     return replace(
         cohort,
         x=cohort.x + test.x
@@ -46,13 +44,21 @@ def with_test_set(cohort: Cohort, test: Cohort) -> Cohort:
         else np.concatenate([cohort.x, test.x]),
         y=np.concatenate([cohort.y, test.y]),
         people=np.concatenate([cohort.people, test.people]),
-        covariates=pd.concat(covariates, ignore_index=True),
+        covariates=_covariates(cohort, test),
         exclusions={
             **cohort.exclusions,
             **{f"{reason}, in --test-data": n for reason, n in test.exclusions.items()},
         },
         synthetic=cohort.synthetic or test.synthetic,
     )
+
+
+def _covariates(cohort: Cohort, test: Cohort) -> pd.DataFrame:
+    sides = [
+        side.covariates.reset_index(drop=True).reindex(range(len(side.y))).assign(source=name)
+        for name, side in {"--data": cohort, "--test-data": test}.items()
+    ]
+    return pd.concat(sides, ignore_index=True)
 
 
 def _also_tested(cohort: Cohort, test: Cohort) -> np.ndarray:
@@ -62,4 +68,5 @@ def _also_tested(cohort: Cohort, test: Cohort) -> np.ndarray:
     else:
         both = np.concatenate([test.x, cohort.x])
         copied = copies(both, np.zeros(len(both), int), pd.RangeIndex(len(both)))[len(test.y) :]
-    return pd.Series(cohort.people).isin([*test.people, *cohort.people[copied]]).to_numpy()
+    tested = set(map(str.casefold, [*test.people, *cohort.people[copied]]))
+    return np.array([person.casefold() in tested for person in cohort.people])

@@ -14,6 +14,7 @@ from adbench.cohort import UNLABELLED, Cohort, Dataset, Source
 from adbench.errors import InputError, unknown
 from adbench.registry import Registry
 from adbench.settings import configured, names
+from adbench.tables import sites
 
 Names = str | Iterable[str] | None
 
@@ -33,8 +34,11 @@ def source_of(
     drop: Names = None,
     features: Names = None,
     classes: Names = None,
+    ids: str | None = None,
 ) -> Source:
     """A `Source` from options as typed."""
+    if ids not in (None, *sites.IDS):
+        raise unknown("--ids", str(ids), sites.IDS)
     if isinstance(data, str | Path):
         data = Path(data).expanduser()
         if not data.exists():
@@ -42,7 +46,7 @@ def source_of(
     elif not isinstance(data, pd.DataFrame | None):
         raise InputError(f"Give the data as a DataFrame or a path, not {type(data).__name__}.")
     label, subject, site = (None if name is None else str(name) for name in (label, subject, site))
-    return Source(data, label, subject, site, names(drop), names(features), names(classes))
+    return Source(data, label, subject, site, names(drop), names(features), names(classes), ids)
 
 
 def load(
@@ -56,12 +60,12 @@ def load(
     name = name or recognise(registry, source, kind)
     dataset = configured(registry.datasets[name], settings or {}, "dataset")
     cohort = _with_classes(_with_features(dataset.load(source), source), source.classes)
-    return Loaded(name, dataset, cohort)
+    return Loaded(name, dataset, _with_ids(cohort, source.ids))
 
 
 def load_test(loaded: Loaded, source: Source) -> Cohort:
     """A second cohort, read as the first was."""
-    cohort = loaded.dataset.load_like(source, loaded.cohort)
+    cohort = _with_ids(loaded.dataset.load_like(source, loaded.cohort), source.ids)
     return _with_classes(cohort, tuple(c for c in source.classes if c in cohort.classes))
 
 
@@ -128,6 +132,21 @@ def recognise(registry: Registry, source: Source, kind: str | None) -> str:
         f"No dataset plugin recognises {source.data}{wanted}. "
         "`adbench list` shows what each one reads."
     )
+
+
+def _with_ids(cohort: Cohort, ids: str | None) -> Cohort:
+    """Apply --ids. Without it, refuse identifiers that may restart in each site."""
+    if not cohort.identified:
+        return cohort
+    if ids == sites.PER_SITE:
+        return replace(cohort, people=sites.per_site(cohort.people, cohort.covariates))
+    if ids or not (count := sites.movers(cohort.people, cohort.covariates)):
+        return cohort
+    note = (
+        f"Identifiers that occur at several sites, each taken for one person: {count:,}. "
+        "If each site numbers its own people, give --ids per-site."
+    )
+    return replace(cohort, notes=(*cohort.notes, note))
 
 
 def _with_features(cohort: Cohort, source: Source) -> Cohort:

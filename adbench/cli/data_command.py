@@ -11,6 +11,7 @@ from adbench.cli.app import (
     DatasetName,
     Drop,
     Features,
+    Ids,
     Label,
     Plugin,
     Set,
@@ -36,6 +37,7 @@ def data(
     label: Label = None,
     subject: Subject = None,
     site: Site = None,
+    ids: Ids = None,
     drop: Drop = None,
     features: Features = None,
     classes: Classes = None,
@@ -61,7 +63,7 @@ def data(
     settings = parse_settings(set_)
     if stray := [key for key in settings if not key.startswith("dataset.")]:
         raise InputError(f"Only a dataset's settings apply here, as in --set dataset.{stray[0]}=….")
-    source = source_of(path, label, subject, site, drop, features, classes)
+    source = source_of(path, label, subject, site, drop, features, classes, ids)
     if export:
         check_destination(export.expanduser(), path and path.expanduser())
     loaded = load(Registry(plugin or ()), source, dataset, scoped(settings, "dataset"))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adbench.cli.app import Classes, DatasetName, Label, Plugin, Site, Subject, app
+from adbench.cli.app import Classes, DatasetName, Ids, Label, Plugin, Site, Subject, app
 from adbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ def preprocess(
     label: Label = None,
     subject: Subject = None,
     site: Site = None,
+    ids: Ids = None,
     classes: Classes = None,
     settings: Annotated[
         list[str] | None,
@@ -39,7 +40,7 @@ def preprocess(
     registry = Registry(plugin or ())
     if dataset and registry.datasets[dataset].kind != "volume":
         raise InputError(f"'{dataset}' is a table, and only scans need preprocessing.")
-    source = source_of(path or data, label, subject, site, classes=classes)
+    source = source_of(path or data, label, subject, site, classes=classes, ids=ids)
     changes = {key.removeprefix("dataset."): v for key, v in parse_settings(settings).items()}
     typer.echo(_summary(load(registry, source, dataset, changes, kind="volume")))
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from adbench.cohort import UNLABELLED, Cohort, Source
 from adbench.errors import InputError
-from adbench.tables import columns, leaks, names, people
+from adbench.tables import columns, leaks, names, people, sites
 from adbench.tables.labels import diagnoses, stage
 from adbench.tables.layout import check_no_summary, tidy
 
@@ -62,7 +62,9 @@ def cohort_from_table(frame: pd.DataFrame, source: Source, like: Cohort | None =
     blank = valueless & (y == UNLABELLED)
     copied = leaks.copies(x, y, table.index, table[subject].to_numpy() if subject else None)
     exclusions |= {"no diagnosis and no values": blank.sum(), "copy of another row": copied.sum()}
-    rows, who = _by_person(table, subject, np.flatnonzero(~blank & ~copied))
+    covariates = columns.covariates(table, kept, site, exclude=(label, subject))
+    rows = np.flatnonzero(~blank & ~copied)
+    who = _who(table, subject, rows)
     if not subject:
         notes.append("No column identifies people, so each row counts as a different person.")
     elif not set(who.tolist()) <= set(table[subject].tolist()):
@@ -71,7 +73,11 @@ def cohort_from_table(frame: pd.DataFrame, source: Source, like: Cohort | None =
         notes.append(f"Rows are grouped into people by '{subject}'; --subject names another.")
     if count := valueless[rows].sum():
         notes.append(f"Samples with a diagnosis but no value in any feature are kept: {count}.")
-    covariates = columns.covariates(table, kept, site, exclude=(label, subject))
+    if subject:
+        if source.ids == sites.PER_SITE:
+            who = sites.per_site(who, covariates.iloc[rows])
+        order = people.time_order(table.iloc[rows] if len(rows) < len(table) else table, who)
+        rows, who = rows[order], who[order]
     return Cohort(
         x=x if np.array_equal(rows, np.arange(len(x))) else x[rows],
         y=y[rows],
@@ -121,17 +127,13 @@ def _person_column(table: pd.DataFrame, dropped: dict[str, str], unwanted: set[s
     return people.person_column(table, identifiers, unwanted)
 
 
-def _by_person(
-    table: pd.DataFrame, subject: str | None, rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """These row positions with each person's in time order, and their people."""
+def _who(table: pd.DataFrame, subject: str | None, rows: np.ndarray) -> np.ndarray:
+    """The people at these row positions."""
     if not subject:
-        return rows, np.array([f"row{number}" for number in range(1, len(rows) + 1)])
-    table = table.iloc[rows] if len(rows) < len(table) else table
-    check_no_summary(table[subject])
-    who = people.without_visits(people.people_in(table[subject]))
-    order = people.time_order(table, who)
-    return rows[order], who[order]
+        return np.array([f"row{number}" for number in range(1, len(rows) + 1)])
+    column = table[subject].iloc[rows]
+    check_no_summary(column)
+    return people.without_visits(people.people_in(column))
 
 
 def _label_notes(

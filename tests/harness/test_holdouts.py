@@ -17,7 +17,8 @@ def test_whole_sites_are_held_out(tmp_path):
 def test_a_visit_at_another_site_is_in_no_fold(tmp_path):
     frame = table(60, visits=2).assign(clinic=np.repeat(list("abc"), 40))
     frame.loc[1:21:2, "clinic"] = "c"
-    report = run(frame, tmp_path, site="clinic", settings={"protocol.holdout": "site"}, draws=1)
+    options = {"site": "clinic", "ids": "study-wide", "draws": 1}
+    report = run(frame, tmp_path, settings={"protocol.holdout": "site"}, **options)
     tested = [list(frame.clinic[fit.parts["test"].rows]) for fit in fits(tmp_path)]
     assert tested == [["a"] * 29, ["b"] * 40, ["c"] * 40] and report.complete
     assert "11 samples left out" in Store(tmp_path).index.run.datasets["table"].validation
