@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from adbench.report import drawing, embeddings, provenance, tables, wording
-from adbench.report.canvas import short
+from adbench.report.canvas import shortened
 from adbench.report.charts import Charts, label
 from adbench.report.document import Cell, Figure, Table
 from adbench.report.drawing import Line
@@ -78,6 +78,7 @@ def _trend(
 
 def selected_features(charts: Charts, record: DatasetRecord) -> Iterator[Table | Figure]:
     panels, overlaps, listings = {}, [], []
+    texts = shortened(record.features, 22)
     for board in charts.boards:
         found = [(r, r.details.selection) for r in board.rows if r.details and r.details.selection]
         if not found:
@@ -87,10 +88,8 @@ def selected_features(charts: Charts, record: DatasetRecord) -> Iterator[Table |
         top = selection.features.head(max(MOST_FEATURES, selection.size))
         features = [record.features[column] for column in top.index]
         if top.share.min() < 1:
-            named = [
-                f"{short(f, 22)}  {r:.2f}" for f, r in zip(features, top.strength, strict=True)
-            ]
-            panels[name] = dict(zip(named[:MOST_FEATURES], 100 * top.share, strict=False))
+            named = [f"{texts[f]}  {r:.2f}" for f, r in zip(features, top.strength, strict=True)]
+            panels[name] = list(zip(named[:MOST_FEATURES], 100 * top.share, strict=False))
             overlaps.append(f"{selection.overlap:.0%} with {name}")
         rows = [
             [Cell(feature), Cell(f"{share:.0%}", value=share), Cell(f"{r:.3f}", value=r)]
@@ -116,10 +115,10 @@ def selected_features(charts: Charts, record: DatasetRecord) -> Iterator[Table |
 def shapley(charts: Charts, record: DatasetRecord) -> Iterator[Figure]:
     for board, row, details in _last_with(charts, "shapley"):
         panels = {
-            kind: {
-                record.features[i] if kind == "inputs" else f"feature {i + 1}": size
+            kind: [
+                (record.features[i] if kind == "inputs" else f"feature {i + 1}", size)
                 for i, size in zip(sizes.index[:MOST_SHAPLEY], sizes, strict=False)
-            }
+            ]
             for kind, sizes in details.shapley.items()
         }
         caption = (

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -95,9 +96,9 @@ class Canvas:
             ax.set(yticks=[], ylim=(longest - 0.5, -0.5), xlabel=label)
             ax.spines["left"].set_visible(False)
             ax.grid(axis="x")
+            place, texts = ax.get_yaxis_transform(), shortened(names)
             for y, name in enumerate(names):
-                place = ax.get_yaxis_transform()
-                ax.text(-0.02, y, short(name), transform=place, ha="right", va="center")
+                ax.text(-0.02, y, texts[name], transform=place, ha="right", va="center")
         return axes
 
 
@@ -124,6 +125,27 @@ def short(text: str, most: int = 44) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 + 1 :]}"
 
 
+def shortened(texts: Iterable[str], most: int = 44) -> dict[str, str]:
+    """Each text cut short. Those that would look alike keep the part in which they differ."""
+    cut = {text: short(text, most) for text in texts}
+    alike: dict[str, list[str]] = {}
+    for text, shown in cut.items():
+        alike.setdefault(shown, []).append(text)
+    head, around = most // 3, most // 5
+    for group in (group for group in alike.values() if len(group) > 1):
+        start = _shared(group) - around
+        end = _shared([text[::-1] for text in group]) - around
+        for text in group if start > head and end > 0 else ():
+            middle = text[start : max(len(text) - end, start + 2 * around)]
+            cut[text] = one_line(f"{text[:head]}…{short(middle, most - head - 2)}…")
+    return cut
+
+
+def _shared(texts: Sequence[str]) -> int:
+    """How many letters they all begin with."""
+    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))))
+
+
 def margin(names: Sequence[str]) -> float:
     return 0.25 + LETTER * max(len(short(name)) for name in names)
 
@@ -148,7 +170,8 @@ def name_at_right(ax: Axes, points: Sequence[tuple[str, float, float, str]]) -> 
     slack = xy[:, 1] - steps
     upward, downward = np.maximum.accumulate(slack), np.minimum.accumulate(slack[::-1])[::-1]
     heights = np.clip((upward + downward) / 2, 0, 1 - steps[-1]) + steps
+    texts = shortened(point[0] for point in points)
     for (text, _, _, colour), (x, y), height in zip(points, xy, heights, strict=True):
         line = [x, 1, 1 + fan], [y, y, height]
         ax.plot(*line, c=colour, lw=0.5, ls=":", transform=ax.transAxes, clip_on=False)
-        ax.text(1 + 1.1 * fan, height, short(text), transform=ax.transAxes, va="center")
+        ax.text(1 + 1.1 * fan, height, texts[text], transform=ax.transAxes, va="center")

@@ -20,6 +20,7 @@ from adbench.report.canvas import (
     name_at_right,
     same_x,
     short,
+    shortened,
 )
 
 
@@ -69,10 +70,10 @@ def spread(canvas: Canvas, panels: Mapping[str, Mapping[str, np.ndarray]], label
     same_x(axes)
 
 
-def bars(canvas: Canvas, panels: Mapping[str, Mapping[str, float]], label: str) -> None:
-    axes = canvas.listing([(title, list(rows)) for title, rows in panels.items()], label)
+def bars(canvas: Canvas, panels: Mapping[str, Sequence[tuple[str, float]]], label: str) -> None:
+    axes = canvas.listing([(t, [name for name, _ in rows]) for t, rows in panels.items()], label)
     for ax, rows in zip(axes, panels.values(), strict=True):
-        ax.hlines(range(len(rows)), 0, list(rows.values()), BLUE, lw=9)
+        ax.hlines(range(len(rows)), 0, [size for _, size in rows], BLUE, lw=9)
         ax.set_xlim(left=0)
 
 
@@ -113,7 +114,8 @@ def curves(canvas: Canvas, panels: Mapping[str, Sequence[Line]], x: str, y: str)
             )[0]
             for line in lines
         ]
-        ax.legend(drawn, [short(line.name, 28) for line in lines], loc="lower right", fontsize=7)
+        names = shortened([line.name for line in lines], 28).values()
+        ax.legend(drawn, names, loc="lower right", fontsize=7)
         ax.set(xlabel=x, ylabel=y, xlim=(-0.01, 1.01), ylim=(-0.01, 1.01))
 
 
@@ -137,7 +139,8 @@ def confusions(
     canvas: Canvas, panels: Mapping[str, Mapping[str, np.ndarray]], classes: Sequence[str]
 ) -> None:
     """Matrices of percentages side by side, on one axes to a panel."""
-    n, left = len(classes), margin([short(name, 20) for name in classes]) + 0.15
+    classes = list(shortened(classes, 20).values())
+    n, left = len(classes), margin(classes) + 0.15
     across = max(12 // n, *map(len, panels.values()))
     side = (WIDTH - left - 0.2) / (across * (n + 0.5))
     upright = max(map(len, classes)) * LETTER > side
@@ -159,8 +162,8 @@ def confusions(
                 ax.text(start + x + 0.5, y + 0.5, text, c=colour, ha="center", va="center")
             for x, name in enumerate(classes):
                 at = start + x + 0.5, n + 0.05 / side
-                ax.text(*at, short(name, 20), rotation=90 * upright, ha="center", va="top")
+                ax.text(*at, name, rotation=90 * upright, ha="center", va="top")
         for y, name in enumerate(classes):
-            ax.text(-0.05 / side, y + 0.5, short(name, 20), ha="right", va="center")
+            ax.text(-0.05 / side, y + 0.5, name, ha="right", va="center")
         ax.text((0.12 - left) / side, n / 2, "True", c=GREY, rotation=90, va="center")
         ax.text(0, n + (below - 0.08) / side, "Predicted", c=GREY)

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from adbench.report.canvas import Canvas, look, short
+from adbench.report.canvas import Canvas, look, shortened
 from adbench.scores.details import Embedding
 from adbench.scores.pooling import SMALLEST_GROUP
 
@@ -33,7 +33,7 @@ def tsne(canvas: Canvas, embedding: Embedding, classes: Sequence[str], points: b
                     ax.contourf(grid, grid, density, [level, np.inf], colors=colour, alpha=0.2)
                 ax.contour(grid, grid, density, levels[:1], colors=colour, linestyles=dashes)
                 keys[name] = ax.plot([], [], c=colour, ls=dashes)[0]
-        names = [short(name, max(8, 36 // len(classes))) for name in keys]
+        names = shortened(keys, max(8, 36 // len(classes))).values()
         ax.legend(keys.values(), names, loc=(0, -0.11), ncols=len(classes), columnspacing=1)
         ax.set(xticks=[], yticks=[], xlim=(-1.5, 1.5), ylim=(-1.5, 1.5))
 

@@ -14,7 +14,9 @@ from adbench.cli import app
 from adbench.errors import InputError
 from adbench.registry import Registry
 from adbench.report import pictures, write_report
-from adbench.report.formats.latex import PRINTABLE, SYMBOLS
+from adbench.report.canvas import shortened
+from adbench.report.document import Cell, Document, Section, Table
+from adbench.report.formats.latex import PRINTABLE, SYMBOLS, latex
 from report.stores import Study, quick
 
 NASTY = ("<script>alert(1)</script>", "=1+1", r"$\x$ & 5%_#{", "_a_|*b* [c](d)")
@@ -88,13 +90,35 @@ def test_the_page_renders_sorts_and_stays_offline(folder):
         assert [url for url in requests if not url.startswith("data:")] == [address]
 
 
-def test_latex_compiles_and_prints_names_as_they_are(folder, tmp_path):
+def typeset(source, scratch):
     options = ["-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape"]
-    command = [program("pdflatex"), *options, folder / "leaderboard.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    done = subprocess.run([program("pdflatex"), *options, source], cwd=scratch, capture_output=True)
     assert done.returncode == 0, done.stdout[-2000:]
-    text = subprocess.check_output([program("pdftotext"), tmp_path / "leaderboard.pdf", "-"])
-    assert [name for name in NASTY if name not in text.decode()] == []
+    pdf = scratch / f"{source.stem}.pdf"
+    return subprocess.check_output([program("pdftotext"), pdf, "-"]).decode()
+
+
+def test_latex_compiles_and_prints_names_as_they_are(folder, tmp_path):
+    text = typeset(folder / "leaderboard.tex", tmp_path)
+    assert [name for name in NASTY if name not in text] == []
+
+
+def test_a_long_table_loses_no_row_off_the_page(tmp_path):
+    rows = [[Cell(f"row{i}", value=i)] for i in range(101)]
+    table = Table("Long", ["Name"], rows[:-1], rows[-1:])
+    source = tmp_path / "long.tex"
+    source.write_text(latex(Document("", "", [], [], [Section("Methods", [table])])))
+    printed = [word for word in typeset(source, tmp_path).split() if word.startswith("row")]
+    assert printed == [row[0].text for row in rows]
+
+
+@pytest.mark.parametrize("most", [20, 32])
+def test_long_names_stay_apart_when_shortened(most):
+    names = [f"Auditory verbal learning, trial {i}, words recalled" for i in (1, 2, 10, 11)]
+    names += [f"Mild cognitive impairment, {x}amnestic, several domains" for x in ("", "non-")]
+    texts = shortened([*names, "age"], most)
+    assert len(set(texts.values())) == 7 and max(map(len, texts.values())) <= most
+    assert texts["age"] == "age"
 
 
 def test_markdown_keeps_names_as_text(folder):

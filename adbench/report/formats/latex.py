@@ -1,6 +1,7 @@
 """leaderboard.tex: a document of booktabs tables and the methods paragraph, for pdfLaTeX."""
 
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import replace
 
 from adbench.report.document import Cell, Document, Table
@@ -29,10 +30,14 @@ SYMBOLS = {
     "≤": r"$\leq$",
     "µ": r"$\mu$",
     **{c: f"$\\{unicodedata.name(c).split()[-1].lower()}$" for c in "αβγδεζηθικμνξπρστυφχψω"},
+    **{c: f"$\\{unicodedata.name(c).split()[-1].title()}$" for c in "ΓΔΘΞΠΣΦΨΩ"},
     "λ": r"$\lambda$",
+    "Λ": r"$\Lambda$",
+    "\N{NO-BREAK SPACE}": "~",
 }
 # What the T1 encoding has beyond ASCII.
 PRINTABLE = {*map(chr, range(0xA1, 0x17F)), *"‘’“”—…"} - set("ĦħĸĿŀŉŦŧ")
+MOST_ROWS = 45  # a float cannot cross pages, and loses what does not fit on one
 
 
 def latex(document: Document) -> str:
@@ -41,7 +46,7 @@ def latex(document: Document) -> str:
     methods = next(section for section in document.sections if section.title == "Methods")
     parts += [escape(block) for block in methods.blocks if isinstance(block, str)]
     tables = [t for t in document.every(Table) if t.rows and any(t.numeric)]
-    for place, table in enumerate(tables):
+    for place, table in enumerate(page for whole in tables for page in _pages(whole)):
         parts += [r"\clearpage"] * (place % 12 == 0)  # LaTeX holds only so many floats
         parts.append(_table(table))
     return "\n\n".join([*parts, r"\end{document}"]) + "\n"
@@ -53,6 +58,13 @@ def escape(text: str) -> str:
         SYMBOLS.get(c, c if c.isascii() or c in PRINTABLE else f"{{[U+{ord(c):04X}]}}")
         for c in unicodedata.normalize("NFC", one_line(text))
     )
+
+
+def _pages(table: Table) -> Iterator[Table]:
+    for start in range(0, len(table.rows), MOST_ROWS):
+        caption, end = table.caption + " (continued)" * bool(start), start + MOST_ROWS
+        page = replace(table, caption=caption, rows=table.rows[start:end])
+        yield page if end >= len(table.rows) else replace(page, footer=[], notes=[])
 
 
 def _table(table: Table) -> str:
