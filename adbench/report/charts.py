@@ -164,7 +164,10 @@ class Charts:
 
         task = self.boards[0].task
         how = f"with {task[1]} as the positive" if len(task) == 2 else "and classes"
-        caption = f"ROC curves of the leading rows, averaged over draws {how}."
+        caption = (
+            f"ROC curves of the leading rows, averaged over draws {how}. "
+            f"Classes of under {SMALLEST_GROUP} people are left out."
+        )
         axes = "False-positive rate", "True-positive rate"
         yield from self.figure("roc", caption, drawing.curves, lines("roc"), *axes)
         caption = (

@@ -9,7 +9,7 @@ from adbench.report.document import Cell, Command, Section, Table
 from adbench.report.wording import LEVEL, counted, listed
 from adbench.results import DatasetRecord, Entry
 from adbench.scores.inference import ALPHA, ROLES
-from adbench.scores.pooling import RESAMPLES, SMALLEST_STRATUM
+from adbench.scores.pooling import RESAMPLES, SMALLEST_GROUP, SMALLEST_STRATUM
 from adbench.scores.results import Results
 from adbench.scores.scoring import PLAIN_RESAMPLES
 
@@ -40,6 +40,7 @@ def warnings(results: Results) -> Iterator[str]:
             "One fit per method: with a single test set and label draw, intervals and tests "
             "describe these trained models. Training again may give other verdicts."
         )
+    yield from dict.fromkeys(_small_classes(results))
     yield from _implausible(results)
 
 
@@ -152,7 +153,8 @@ def _statistics(results: Results, holm: int, nadeau: int) -> Iterator[str]:
     metric = results.scorer.metrics[results.scorer.primary]
     yield (
         "Each label draw was scored on its pooled test predictions, counting each person's first "
-        f"sample, and the draws were averaged. Methods were ranked by {wording.noun(metric)}."
+        "tested sample, and the draws were averaged. "
+        f"Methods were ranked by {wording.noun(metric)}."
     )
     scores = [board.score(row) for board in results.boards for row in board.scored(board.rows)]
     repeats = dict.fromkeys(
@@ -182,6 +184,18 @@ def _settings(settings: dict[str, Any]) -> str:
         for name, value in settings.items()
         if isinstance(value, int | float) or (isinstance(value, str) and value.isalnum())
     )
+
+
+def _small_classes(results: Results) -> Iterator[str]:
+    for board in results.boards:
+        for details in [row.details for row in board.rows if row.details][:1]:
+            sizes = zip(board.task, details.confusion.sum(1).round(), strict=True)
+            if few := [f"{name} ({n:.0f})" for name, n in sizes if n < SMALLEST_GROUP]:
+                yield (
+                    f"{wording.subject(board)}: under {SMALLEST_GROUP} people were tested in "
+                    f"{listed(few)}. Scores say little about such a class, and their intervals "
+                    "can be too narrow."
+                )
 
 
 def _implausible(results: Results) -> Iterator[str]:

@@ -45,7 +45,7 @@ def leaderboard(board: Board, view: View = MAIN) -> Table:
             *(score_cell(row.score(name, view), metrics[name]) for name in others),
         ]
 
-    notes = [_procedure(board, rows, metrics, view)]
+    notes = [_procedure(board, rows, metrics, view), *positive(board)]
     if main and board.with_best:
         notes.append(
             "* The best row, and those that cannot be told apart from it. The test is paired, so a "
@@ -184,6 +184,11 @@ def score_cell(
         return Cell(UNDEFINED)
     detail = span(score.interval, metric) if interval else ""
     return Cell(number(score.mean, metric), detail, score.mean, strong)
+
+
+def positive(board: Board) -> list[str]:
+    """Two classes without an order are in that of the alphabet, so a reader cannot guess."""
+    return [f"The positive class is {board.task[1]}."] if len(board.task) == 2 else []
 
 
 def flags(rows: Sequence[Row]) -> list[str]:

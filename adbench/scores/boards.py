@@ -135,7 +135,8 @@ def task_boards(
         entry = members[0].entry
         # With every label, the table may hold the reference's own fits already.
         beneath = [r for r in references if all(r.entry.keys != m.entry.keys for m in members)]
-        unlabelled = undiagnosed or budget != "all"
+        people = max((row.details.n_train for row in members if row.details), default=0)
+        unlabelled = undiagnosed or (budget != "all" and int(budget) < people)
         yield Board(
             entry.dataset, entry.task, budget, synthetic, unlabelled, members, beneath, scorer
         )

@@ -34,6 +34,7 @@ class Selection:
 @dataclass(frozen=True, eq=False)
 class Details:
     seconds: float
+    n_train: int  # people in the largest training fold, labelled or not
     fold_sizes: np.ndarray
     confusion: np.ndarray  # people in the mean draw: true × predicted class
     roc: Curve
@@ -47,6 +48,7 @@ class Details:
 def details(fits: Sequence[Fit], tested: Block, truth: Truth) -> Details:
     return Details(
         seconds=float(np.mean([fit.seconds for fit in fits])),
+        n_train=max(fit.n_train for fit in fits),
         fold_sizes=np.unique(tested.folds, return_counts=True)[1],
         confusion=tested.sample().confusion.mean((2, 3)),
         roc=roc(tested),
@@ -60,9 +62,11 @@ def details(fits: Sequence[Fit], tested: Block, truth: Truth) -> Details:
 
 def roc(block: Block) -> Curve:
     """The mean curve over draws and, with over two classes, over each against the rest."""
-    present, rates = np.unique(block.y), []
-    for c in present[1:] if len(present) <= 2 else present:
+    n_classes, rates = block.probabilities.shape[2], []
+    for c in [1] if n_classes == 2 else range(n_classes):
         positive = block.y == c
+        if min(positive.sum(), (~positive).sum()) < SMALLEST_GROUP:
+            continue  # each step of its curve would be one person
         for scores in block.probabilities[:, :, c].T:
             order = np.argsort(-scores)
             ends = np.flatnonzero(np.diff(scores[order], append=-1))  # of each run of ties
@@ -114,7 +118,7 @@ def embedding(fits: Sequence[Fit], truth: Truth) -> Embedding | None:
     """Each fit learns its own space, so only the first is shown."""
     for fit in fits:
         test = fit.parts["test"]
-        first = truth.units["person"][test.rows]
+        first = truth.firsts(test.rows)
         if spaces := {label: x[first] for label, x in _per_row(fit, "embedding").items()}:
             return Embedding(spaces, truth.y[test.rows[first]], test.decision[first])
     return None

@@ -24,13 +24,18 @@ class Truth:
         for place, code in enumerate(classes):
             self.y[roster.y == code] = place
         rows = np.flatnonzero(self.y >= 0)
-        first = rows[np.unique(roster.people[rows], return_index=True)[1]]
-        self.units = {"person": np.isin(np.arange(len(self.y)), first)}  # the rows each scores
-        if len(first) < len(rows):
-            self.units["scan"] = self.y >= 0
+        first = rows[self.firsts(rows)]
+        self.units = ("person", "scan") if len(first) < len(rows) else ("person",)
         self._strata = np.full(roster.people.max() + 1, -1)
         self._strata[roster.people[first]] = self.y[first]
         self._latest: tuple[np.ndarray, np.ndarray] = np.empty(0), np.empty(0)
+
+    def firsts(self, rows: np.ndarray) -> np.ndarray:
+        """Which of these rows are their person's earliest. A holdout may have left others out."""
+        people = self.roster.people[rows]
+        earliest = np.full(len(self.y), len(self.y))
+        np.minimum.at(earliest, people, rows)
+        return rows == earliest[people]
 
     def counts(self, people: np.ndarray) -> np.ndarray:
         """Resamples × people: how often each is drawn, within their class at first diagnosis."""
@@ -132,4 +137,4 @@ def _draw(fits: Sequence[Fit], truth: Truth, part: str, unit: str) -> Block:
         decision=np.concatenate([output.decision for output in outputs], dtype=np.int64)[:, None],
     )
     order = np.lexsort((rows, block.people))
-    return block.only(order[truth.units[unit][rows[order]]])
+    return block.only(order[truth.firsts(rows[order])] if unit == "person" else order)

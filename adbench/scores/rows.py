@@ -52,7 +52,7 @@ class Row:
     failed: bool = False
     scores: dict[View, dict[str, Score]] = field(default_factory=dict)
     pairing: str = ""  # rows with the same value were tested on the same people and folds
-    never_predicts: tuple[str, ...] = ()  # classes that some draw gives to no one
+    never_predicts: tuple[str, ...] = ()  # tested classes that some draw gives to no one
     details: Details | None = None
 
     @property
@@ -82,7 +82,7 @@ def score_row(entry: Entry, fits: Sequence[Fit], truth: Truth, scorer: Scorer) -
         for view, pooled in views.items()
     }
     (tested,) = views[MAIN].blocks
-    never = [name for c, name in enumerate(entry.task) if not (tested.decision == c).any(0).all()]
+    never = [entry.task[c] for c in np.unique(tested.y) if not (tested.decision == c).any(0).all()]
     return Row(
         entry,
         scores=scores,

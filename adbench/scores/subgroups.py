@@ -31,14 +31,14 @@ def subgroup_scores(pooled: Pooled, scorer: Scorer) -> dict[str, Score]:
 
 def levels(values: pd.Series, quantity: bool) -> dict[str, np.ndarray]:
     """Who is in each level. No level is small, nor can one be had by subtracting the others."""
-    names = _thirds(values) if quantity and pd.api.types.is_numeric_dtype(values) else values
-    names = names.astype("string").fillna(REST)
+    cut = quantity and pd.api.types.is_numeric_dtype(values)
+    names = (_thirds(values) if cut else values).astype("string").fillna(REST)
     sizes = names.value_counts().drop(REST, errors="ignore").sort_index()
     sizes = sizes.sort_values(ascending=False, kind="stable")
     kept = list(sizes.index[sizes >= SMALLEST_GROUP][:MOST_LEVELS])
     if kept and 0 < (~names.isin(kept)).sum() < SMALLEST_GROUP:
         kept.pop()
-    kept.sort(key=lambda name: (not name.startswith("under"), name))
+    kept.sort(key=lambda name: values[names == name].min() if cut else name)
     found = {name: (names == name).to_numpy(bool) for name in kept}
     if not names.isin(kept).all():
         found[REST] = ~names.isin(kept).to_numpy(bool)

@@ -82,7 +82,8 @@ class Study:
                 "strengths": np.sort(random.uniform(0.4, 0.9, 4))[::-1],
                 "pool": train[20:],
             }
-            parts = {"test": np.flatnonzero(held & (y >= 0)), "train": train[:20]}
+            labelled = train[np.isin(roster.people[train], roster.people[train[:20]])]
+            parts = {"test": np.flatnonzero(held & (y >= 0)), "train": labelled}
             for part in self.suite.get("parts", ["test"]):
                 rows = parts[part]
                 noise = random.normal(scale=0.5, size=(len(rows), len(task)))

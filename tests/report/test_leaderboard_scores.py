@@ -7,7 +7,9 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from adbench.errors import InputError
 from adbench.metric import Metric
+from adbench.registry import Registry
 from adbench.results import Roster
+from adbench.scores.results import score_store
 from report.stores import Study, quick
 
 
@@ -58,6 +60,41 @@ def test_copies_of_a_visit_do_not_narrow_the_interval(tmp_path):
     report = quick(Study(tmp_path).dataset(roster=roster).add("a", edit=copy).save())
     person, scan = line(report, "a"), line(report, "a", unit="scan")
     assert (scan.ci_low, scan.ci_high) == pytest.approx((person.ci_low, person.ci_high))
+
+
+@pytest.mark.parametrize("moved", [30, 90])
+def test_a_person_whose_first_visit_is_not_tested_counts_at_the_next(tmp_path, moved):
+    def later_visits(arrays, y):
+        rows = arrays["test/rows"]
+        scored = rows % 3 == (rows // 3 < moved)
+        arrays["test/decision"] = np.where(scored, y[rows], (y[rows] + 1) % 3)
+        arrays["extra/embedding/space"] = rows[:, None]
+        for name in [name for name in arrays if name.startswith(("test/", "extra/"))]:
+            arrays[name] = arrays[name][(rows % 3 > 0) | scored]
+
+    store = Study(tmp_path).dataset(visits=3).add("a", edit=later_visits).save()
+    found = line(quick(store), "a")
+    assert (found.n_people, found["mean"]) == (90, 1)
+    (row,) = score_store(store, Registry().metrics, subgroups=False).rows
+    assert len(row.details.embedding.y) == 30
+
+
+def test_a_class_absent_from_the_test_set_is_warned_of_and_not_missed(tmp_path):
+    def without_the_last(arrays, y):
+        kept = y[arrays["test/rows"]] < 2
+        arrays |= {name: arrays[name][kept] for name in arrays if name.startswith("test/")}
+
+    roster = Roster(np.repeat([0, 1, 2], [51, 9, 30]), np.arange(90), pd.DataFrame())
+    study = Study(tmp_path).dataset(roster=roster).add("a", 30, edit=without_the_last)
+    report = quick(study.save())
+    assert line(report, "a").never_predicts == ""
+    assert "under 10 people were tested in MCI (9) and AD (0)" in " ".join(report.text.split())
+
+
+def test_the_positive_class_is_named(tmp_path):
+    report = quick(Study(tmp_path).dataset(classes=("converter", "stable")).add("a").save())
+    for text in (report.text, (tmp_path / "leaderboard.md").read_text()):
+        assert "The positive class is stable." in text
 
 
 def test_one_row_each_gives_no_scan_unit(tmp_path):

@@ -37,6 +37,18 @@ def test_calibration_leaves_out_small_bins():
     assert (x.tolist(), correct.tolist()) == ([0.75], [0.6])
 
 
+@pytest.mark.parametrize(("sizes", "drawn"), [((30, 9), 0), ((9, 30), 0), ((10, 10), 1)])
+def test_no_roc_curve_steps_through_a_small_class(sizes, drawn):
+    y, rows = np.repeat([0, 1], sizes), np.arange(sum(sizes))
+    p = np.random.default_rng(0).dirichlet([1, 1], (len(y), 1))
+    assert bool(len(details.roc(Block(rows, rows, rows, y, p, p.argmax(2)))[0])) == drawn
+
+
+def test_thirds_are_in_the_order_of_their_values():
+    years = pd.Series(np.repeat(np.arange(4, 16), 5))
+    assert list(levels(years, True)) == ["under 8", "8 to under 11", "11 and over"]
+
+
 def test_passing_rate_and_impurity_use_the_hidden_labels(tmp_path):
     def pool(arrays, y):
         rows = arrays["pool"] = arrays["pool"][:10]

@@ -32,8 +32,10 @@ def test_a_method_against_its_twin(tmp_path, skill, phrases, rank_by):
     assert ("controls? Yes" in text) == (skill == 4)
 
 
-def test_with_every_label_nothing_is_said_of_unlabelled_data(study):
-    assert "help?" not in said(study.add("a", 4, budget="all", twin="b").add("b", budget="all"))
+@pytest.mark.parametrize(("budget", "asked"), [("all", False), (200, False), (199, True)])
+def test_with_every_label_nothing_is_said_of_unlabelled_data(study, budget, asked):
+    study.add("a", 4, budget=budget, twin="b").add("b", budget=budget)
+    assert ("help?" in said(study)) == asked
 
 
 def test_beating_the_controls_means_beating_each(study):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from tabulate import tabulate
 
 from adbench.report import tables, verdicts, wording
-from adbench.report.canvas import short
+from adbench.report.canvas import short, shortened
 from adbench.report.document import Cell, Document, Table
 from adbench.scores.results import Results
 
@@ -22,7 +22,7 @@ def terminal(document: Document, results: Results) -> str:
             answers = verdicts.answers(board, "").items
             said = [" ".join(item) for item in answers if item[1] != verdicts.NOT_TESTED]
             notes = ["* The best, or not detectably behind it."] * bool(board.with_best)
-            notes += tables.flags(board.rows + board.references)
+            notes += tables.positive(board) + tables.flags(board.rows + board.references)
             parts += [_table(tables.leaderboard(board), notes), "\n".join(map(_fill, said))]
         parts += [
             _table(tables.sweep_table(board, sweep), tables.flags(sweep.rows))
@@ -41,7 +41,9 @@ def _table(table: Table, notes: list[str]) -> str:
 
 def _grids(table: Table) -> Iterator[str]:
     """The table with ever fewer columns."""
-    rows = [list(map(_cell, row)) for row in table.rows + table.footer]
+    cells = table.rows + table.footer
+    texts = shortened([cell.text for row in cells for cell in row], 32)
+    rows = [[_cell(cell, texts[cell.text]) for cell in row] for row in cells]
     sides = ["right" if numeric else "left" for numeric in table.numeric]
     header = [short(name.removesuffix(f" ({wording.LEVEL} interval)"), 24) for name in table.header]
     for n in range(min(len(header), 9), 2, -1):
@@ -49,10 +51,10 @@ def _grids(table: Table) -> Iterator[str]:
         yield tabulate(cut, header[:n], colalign=sides[:n] if rows else None, disable_numparse=True)
 
 
-def _cell(cell: Cell) -> str:
+def _cell(cell: Cell, text: str) -> str:
     """The notes beneath say which rows miss a class."""
     tags = tuple(tag for tag in cell.tags if tag != tables.MISSES)
-    return str(replace(cell, text=short(cell.text, 32), tags=tags))
+    return str(replace(cell, text=text, tags=tags))
 
 
 def _fill(text: str) -> str:
