@@ -15,7 +15,7 @@ from adbench.fits.jobs import Task
 from adbench.fits.lineup import line_up, protocol_of
 from adbench.fits.plan import Plan
 from adbench.loading import load, load_test, recognise, without
-from adbench.progress import duration, say
+from adbench.progress import duration, say, span
 from adbench.provenance import hardware, versions
 from adbench.registry import Registry
 from adbench.results import Run
@@ -98,9 +98,11 @@ class Benchmark:
             return "\n".join([*lines, f"All {total:,} fits are stored."])
         resources = self.machine.cpus, self.machine.gpus
         jobs = schedule(self.todo, *resources)
-        seconds = max(jobs[0].cost, sum(job.cost for job in jobs) / lanes(jobs, *resources))
-        estimate = f", roughly {duration(seconds)} on this machine" if seconds > 20 else ""
-        return "\n".join([*lines, f"{todo:,} fits to run, {total - todo:,} stored{estimate}."])
+        seconds = span([job.cost for job in jobs], lanes(jobs, *resources))
+        lines.append(f"{todo:,} fits to run, {total - todo:,} stored.")
+        if seconds > 20 and not self.machine.address:  # a cluster's size is not known yet
+            lines[-1] += f" A guess before any is timed: {duration(seconds)}."
+        return "\n".join(lines)
 
     def table(self) -> str:
         """Every row of the leaderboard-to-be."""

@@ -1,17 +1,19 @@
 """Telling the user how far a run has come."""
 
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from statistics import median
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, ProgressColumn
 from rich.text import Text
 
-from adbench.fits.jobs import Task
+from adbench.fits.jobs import Job, Outcome
 
 LOG_EVERY = 30  # seconds between lines where there is no terminal
+OVERDUE = 10  # seconds past the estimate at which it is withdrawn
 
 
 def say(text: str) -> None:
@@ -26,49 +28,67 @@ def duration(seconds: float) -> str:
 
 
 class Clock(ProgressColumn):
-    """Time left: each method's estimated cost, corrected by how long its finished fits took."""
+    """Time left: each kind of job's estimated cost, corrected by how long its fits have taken."""
 
-    def __init__(self, tasks: Iterable[Task], workers: int) -> None:
+    def __init__(self, jobs: Sequence[Job], workers: int) -> None:
         super().__init__()
         self.workers, self.last = workers, time.monotonic()
-        self.left: Counter[str] = Counter()
-        self.expected: Counter[str] = Counter()
-        self.spent: Counter[str] = Counter()
-        for task in tasks:
-            self.left[task.name] += task.cost  # type: ignore[assignment]
+        self.left = {job: job.cost for job in jobs}
+        self.waiting = {
+            task.key: (job, cost)
+            for job in jobs
+            for task, cost in zip(job.tasks, job.costs, strict=True)
+        }
+        self.expected: dict[str, float] = defaultdict(float)
+        self.spent: dict[str, float] = defaultdict(float)
+        self.rates: dict[str, float] = {}  # real seconds for each estimated one
 
-    def finish(self, task: Task, seconds: float) -> None:
-        self.left[task.name] -= task.cost  # type: ignore[assignment]
-        self.expected[task.name] += task.cost  # type: ignore[assignment]
-        self.spent[task.name] += seconds  # type: ignore[assignment]
+    def finish(self, outcome: Outcome) -> None:
+        job, cost = self.waiting.pop(outcome.key)
+        self.left[job] -= cost
         self.last = time.monotonic()
+        if outcome.arrays is not None:  # a failure says nothing of how long a fit takes
+            self.expected[job.kind] += cost
+            self.spent[job.kind] += outcome.seconds
+            if expected := self.expected[job.kind]:
+                self.rates = self.rates | {job.kind: self.spent[job.kind] / expected}
+
+    def seconds(self) -> float:
+        rates = self.rates  # replaced and never changed, as the bar is drawn by another thread
+        usual = median(rates.values() or [1])
+        work = [cost * rates.get(job.kind, usual) for job, cost in self.left.items()]
+        return span(work, self.workers) - (time.monotonic() - self.last)
 
     def render(self, _: object = None) -> Text:
-        usual = (self.spent.total() + 1) / (self.expected.total() + 1)
-        work = sum(
-            cost * (self.spent[name] / self.expected[name] if self.expected[name] else usual)
-            for name, cost in self.left.items()
-        )
-        return Text(f"about {duration(work / self.workers - (time.monotonic() - self.last))} left")
+        if not self.rates:
+            return Text("timing the first fits")
+        if (seconds := self.seconds()) < -OVERDUE:
+            return Text("taking longer than estimated")
+        return Text(f"about {duration(seconds)} left")
+
+
+def span(seconds: Sequence[float], workers: int) -> float:
+    """How long jobs of these lengths take side by side."""
+    return max(*seconds, sum(seconds) / workers)
 
 
 @contextmanager
-def progress(tasks: list[Task], workers: int) -> Iterator[Callable[[Task, float], None]]:
-    """Yield the function to call with each finished task and its seconds."""
-    console, clock, logged = Console(stderr=True), Clock(tasks, workers), time.monotonic()
-    live = console.is_terminal or console.is_jupyter
+def progress(jobs: Sequence[Job], workers: int) -> Iterator[Callable[[Outcome], None]]:
+    """Yield the function to call, once, with each fit's outcome."""
+    console, clock, logged = Console(stderr=True), Clock(jobs, workers), time.monotonic()
+    live, total = console.is_terminal or console.is_jupyter, len(clock.waiting)
     columns = "Fitting", BarColumn(), MofNCompleteColumn(), clock
     with Progress(
         *columns, console=console, transient=True, disable=not live, refresh_per_second=2
     ) as bar:
-        job = bar.add_task("", total=len(tasks))
+        row = bar.add_task("", total=total)
 
-        def advance(task: Task, seconds: float) -> None:
+        def advance(outcome: Outcome) -> None:
             nonlocal logged
-            clock.finish(task, seconds)
-            bar.advance(job)
-            if not live and time.monotonic() - logged > LOG_EVERY:
+            clock.finish(outcome)
+            bar.advance(row)
+            if not live and clock.waiting and time.monotonic() - logged > LOG_EVERY:
                 logged = time.monotonic()
-                say(f"{bar.tasks[0].completed:.0f}/{len(tasks)} fits, {clock.render()}")
+                say(f"{total - len(clock.waiting)}/{total} fits, {clock.render()}")
 
         yield advance

@@ -94,7 +94,7 @@ def train(
     warned: dict[tuple[str, str], None] = {}
     with machine.started(store) as engine:
         jobs = schedule(todo, engine.cpus, engine.gpus)
-        with progress(list(waiting.values()), lanes(jobs, engine.cpus, engine.gpus)) as advance:
+        with progress(jobs, lanes(jobs, engine.cpus, engine.gpus)) as advance:
             for outcome in engine.run(
                 jobs, Setting(inputs, store.private / "stages", machine.timeout)
             ):
@@ -105,7 +105,7 @@ def train(
                 else:
                     store.put(outcome.key, outcome.arrays)
                 warned |= dict.fromkeys((task.name, warning) for warning in outcome.warnings)
-                advance(task, float(outcome.arrays["seconds"]) if outcome.arrays else 0)
+                advance(outcome)
     for name, warning in list(warned)[:10]:
         say(f"Note from {name}: {warning}")
     return failures

@@ -12,7 +12,7 @@ import numpy as np
 
 from adbench.digest import seed_of
 from adbench.errors import InputError
-from adbench.fits.jobs import CPU_STACK, GPU_STACK, stacks
+from adbench.fits.jobs import CPU_STACK, GPU_STACK, cost_of, stacks
 from adbench.fits.prepare import Scaler, select
 from adbench.method import About, Method, Prediction, Predictor, Train, about, predict
 from adbench.metric import Metric, Resamples
@@ -62,8 +62,7 @@ class Tuned:
         return [dict(zip(self.space, row, strict=True)) for row in product(*self.space.values())]
 
     def cost(self, shape: tuple[int, ...], device: str) -> float:
-        one = self.method.cost(shape, device) if hasattr(self.method, "cost") else 0.02
-        return one * (len(self.candidates) * self.folds + 1)
+        return cost_of(self.method, shape, device) * (len(self.candidates) * self.folds + 1)
 
     def fit(self, train: Train) -> Predictor:
         return self._fit_stack([train])[0]
@@ -93,7 +92,7 @@ class Tuned:
             if not own:
                 yield np.nan
                 continue
-            made = [predict(next(predictors), x, train.n_classes) for _, _, x in own]
+            made = [predict(next(predictors), _copy(x), train.n_classes) for _, _, x in own]
             y = train.y[np.concatenate([rows for _, rows, _ in own])]
             p = np.concatenate([one.probabilities for one in made])[:, None]
             decision = np.concatenate([one.decision for one in made])[:, None]
@@ -166,7 +165,7 @@ def inner_folds(train: Train, n_folds: int) -> list[Fold]:
         test = source.x.take(held, axis=0)
         if train.unselected:
             columns = select(x, inner.y, train.ordered, train.x.shape[1], Scaler.fit(x)).columns
-            inner, test = _narrowed(inner, columns), test[:, columns]
+            inner, test = replace(_narrowed(inner, columns), unselected=inner), test[:, columns]
         folds.append((inner, held, test))
     return folds
 
@@ -181,9 +180,24 @@ def _narrowed(train: Train, columns: np.ndarray) -> Train:
     )
 
 
+def _copied(train: Train) -> Train:
+    """A method may write to what it is given, and every candidate is given the same folds."""
+    arrays = {name: _copy(getattr(train, name)) for name in ("x", "y", "unlabelled", "people")}
+    return replace(
+        train,
+        **arrays,
+        validation=train.validation and _copied(train.validation),
+        unselected=train.unselected and _copied(train.unselected),
+    )
+
+
+def _copy(inputs: Any) -> Any:
+    return inputs.copy("K") if isinstance(inputs, np.ndarray) else inputs
+
+
 def _fit_each(method: Any, trains: Sequence[Train]) -> Iterator[Predictor]:
     if not stacks(method):
-        yield from map(method.fit, trains)
+        yield from map(method.fit, map(_copied, trains))
     elif trains:
         size = GPU_STACK if trains[0].device == "cuda" else CPU_STACK
         for start in range(0, len(trains), size):

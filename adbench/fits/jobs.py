@@ -1,9 +1,12 @@
 """Units of work, and what comes back from them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
+from adbench.errors import InputError
 from adbench.files import Arrays
 from adbench.fits.prepare import View
 from adbench.method import Method, about
@@ -44,16 +47,24 @@ class Job:
     stacked: bool
     gpu: float  # the part of a GPU that it needs
 
+    @cached_property
+    def kind(self) -> str:
+        """Jobs of one kind run the same methods."""
+        return about(self.tasks[0].method).shares or self.tasks[0].name
+
+    @property
+    def costs(self) -> Iterator[float]:
+        """The seconds that each fit adds, once those before it have left their stages."""
+        shares = about(self.tasks[0].method).shares
+        paid: dict[object, float] = defaultdict(float)
+        for task in self.tasks:
+            stages = (task.classes, task.variant) if shares else task.key
+            yield max(task.cost - paid[stages], 0)
+            paid[stages] = max(paid[stages], task.cost)
+
     @property
     def cost(self) -> float:
-        if not about(self.tasks[0].method).shares:
-            return sum(task.cost for task in self.tasks)
-        # Each cost includes the stages that it shares with the same task and variant.
-        dearest: dict[tuple, float] = defaultdict(float)
-        for task in self.tasks:
-            row = task.classes, task.variant
-            dearest[row] = max(dearest[row], task.cost)
-        return sum(dearest.values())
+        return sum(self.costs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +73,20 @@ class Outcome:
     arrays: Arrays | None = None  # None if the fit failed
     error: str = ""
     warnings: tuple[str, ...] = ()
+    seconds: float = 0  # to fit and to predict
+
+
+def cost_of(method: Method, shape: tuple[int, ...], device: str) -> float:
+    """The rough seconds of one fit. A method that does not say is taken for a quick one."""
+    try:
+        seconds = float(method.cost(shape, device)) if hasattr(method, "cost") else 0.03
+        if not 0 <= seconds < math.inf:
+            raise ValueError(f"it returned {seconds}")
+    except Exception as error:
+        raise InputError(
+            f"{type(method).__name__}.cost({shape}, '{device}') must return seconds: {error}"
+        ) from None
+    return seconds
 
 
 def make_jobs(dataset: str, tasks: Iterable[Task], cpus: int, gpus: int) -> Iterator[Job]:

@@ -11,7 +11,7 @@ from adbench.digest import digest
 from adbench.errors import InputError, unknown
 from adbench.fingerprint import fingerprint
 from adbench.fits import prepare
-from adbench.fits.jobs import Task
+from adbench.fits.jobs import Task, cost_of
 from adbench.fits.lineup import Contestant
 from adbench.loading import Loaded
 from adbench.method import about
@@ -140,7 +140,7 @@ class Plan:
 
         n, width = len(splits[0][0].labelled), cohort.x.shape[1:]
         shape = (n, min(protocol.top, *width)) if selection else (n, *width)
-        cost = method.cost(shape, self.device) if hasattr(method, "cost") else 0.02
+        cost = cost_of(method, shape, self.device)
         for split, content in splits:
             extras = tuple(k for k in info.extras if split.draw < contestant.extras.get(k, 0))
             yield Task(

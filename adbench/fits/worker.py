@@ -72,12 +72,15 @@ class Worker:
     def _outcome(
         self, task: Task, predictor: Predictor, view: View, seconds: float, said: tuple[str, ...]
     ) -> Outcome:
+        start = time.perf_counter()
         try:
             with _time_limit(self.timeout):
                 arrays = self._outputs(task, predictor, view)
         except (Exception, SystemExit):
             return Outcome(task.key, error=traceback.format_exc())
-        return Outcome(task.key, arrays | {"seconds": np.array(seconds)}, warnings=said)
+        arrays["seconds"] = np.array(seconds)
+        seconds += time.perf_counter() - start
+        return Outcome(task.key, arrays, warnings=said, seconds=seconds)
 
     def _outputs(self, task: Task, predictor: Any, view: View) -> Arrays:
         """Only now, with `fit` done, do test rows meet the method's code."""

@@ -132,3 +132,34 @@ def test_an_installed_plugin_may_tune_by_name(monkeypatch, tmp_path):
 def test_mistakes_are_named_at_once(options, message):
     with pytest.raises(adbench.InputError, match=message):
         adbench.Tuned(LOGISTIC, **options)
+
+
+@dataclass(frozen=True)
+class Scribbles:
+    """Asks for every feature, and writes over all that it is given."""
+
+    about = adbench.About(unselected=True)
+
+    unused: int = 0
+
+    def fit(self, train):
+        assert len(train.unselected.x) == len(train.x)
+        assert train.unselected.x.shape[1] == 3
+        model = LogisticRegression().fit(train.x, train.y)
+        for values in (train.x, train.unlabelled, train.unselected.x):
+            assert values.any()
+            values[:] = 0
+
+        def predict(rows):
+            p = model.predict_proba(rows)
+            rows[:] = 0
+            return p
+
+        return predict
+
+
+def test_each_candidate_gets_its_own_copy_of_all_that_it_asks_for(cohort):
+    model = adbench.Classifier(adbench.Tuned(Scribbles(), {"unused": [1, 2]}), top=2)
+    y = cohort.dx.where(cohort.index < 60, "-1")
+    first, second = model.fit(cohort[["memory", "fluency", "noise"]], y).predictor_.scores
+    assert first == second > 0.5
