@@ -17,7 +17,7 @@ from adbench.registry import Registry
 from adbench.settings import names
 from adbench.standalone import name_of
 from adbench.store import Store
-from adbench.suite import is_suite_file, load_suite
+from adbench.suite import is_suite_file, read_suite, suite_of
 from adbench.training import Machine
 
 if TYPE_CHECKING:
@@ -98,10 +98,9 @@ def plan(
     if offered := [f"+{name}" for name in registry.from_files()]:
         overrides.setdefault("methods", offered)
     settings = dict(settings or {})
-    resolved = load_suite(suite or DEFAULT_SUITE, registry, overrides | {"set": settings})
-    # A bare + adds nothing, and so gives the suite's own methods even if its file lists none.
-    usual = load_suite(suite or DEFAULT_SUITE, registry, {"methods": ["+"]}).methods
-    check_settings(settings, [*usual, *resolved.methods], registry)
+    written = read_suite(suite or DEFAULT_SUITE, registry)
+    resolved = suite_of(written, overrides | {"set": settings})
+    check_settings(settings, [*names(written.get("methods")), *resolved.methods], registry)
     if test and "protocol.holdout" in resolved.set:
         raise InputError("--test-data and protocol.holdout both choose the test set. Give one.")
 

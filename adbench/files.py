@@ -41,10 +41,16 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
 
 def read_arrays(path: Path) -> Arrays | None:
     """The arrays in an .npz file, or None if it is absent or damaged."""
+    with suppress_damage(), path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+        return dict(stored)
+    return None
+
+
+@contextmanager
+def suppress_damage() -> Iterator[None]:
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            return dict(stored)
+        yield
     except (PermissionError, MemoryError):
         raise
     except Exception:  # zipfile and NumPy meet damage with errors of many kinds
-        return None
+        pass

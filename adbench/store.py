@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,10 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from adbench.errors import InputError
-from adbench.files import Arrays, read_arrays, replacing, write_arrays, write_text
+from adbench.files import Arrays, read_arrays, replacing, suppress_damage, write_arrays, write_text
 from adbench.results import FORMAT, Entry, Fit, Output, Roster, Run
 
+LAST = "seconds"  # the last array that a worker adds
 IGNORE_ALL = "*\n"
 WRITTEN = "run.json", "leaderboard.*", "comparisons.csv", "report.html", "private/*"
 
@@ -66,8 +68,10 @@ class Store:
         return self.private / "rosters" / f"{cohort_hash}.parquet"
 
     def has(self, key: str) -> bool:
-        """Whether a fit is stored whole."""
-        return self._read(key) is not None
+        """Whether a fit is stored whole, by its checksums."""
+        with suppress_damage(), ZipFile(self.fit_path(key)) as file:
+            return f"{LAST}.npy" in file.namelist() and file.testzip() is None
+        return False
 
     def put(self, key: str, arrays: Mapping[str, np.ndarray]) -> None:
         write_arrays(self.fit_path(key), arrays)
@@ -110,7 +114,7 @@ class Store:
 
     def _read(self, key: str) -> Arrays | None:
         arrays = read_arrays(self.fit_path(key))
-        return arrays if arrays and "seconds" in arrays else None  # the last that a worker adds
+        return arrays if arrays and LAST in arrays else None
 
     def _format(self) -> int | None:
         try:

@@ -113,7 +113,10 @@ class Suite(_Table):
 
 def load_suite(name: str | Path, registry: Registry, overrides: Mapping[str, Any]) -> Suite:
     """A registered suite or a suite file, with the user's options laid over it."""
-    own = _read(name, registry, ())
+    return suite_of(read_suite(name, registry), overrides)
+
+
+def suite_of(own: Mapping[str, Any], overrides: Mapping[str, Any]) -> Suite:
     table = _merged(own, overrides)
     if any(method.startswith("+") for method in overrides.get("methods", ())):
         listed = [*own.get("methods", ()), *table["methods"]]
@@ -132,17 +135,22 @@ def is_suite_file(name: object) -> bool:
     return str(name).lower().endswith(".toml")
 
 
-def _read(name: str | Path, registry: Registry, trail: tuple[Path, ...]) -> dict[str, Any]:
+def read_suite(
+    name: str | Path, registry: Registry, trail: tuple[Path, ...] = ()
+) -> dict[str, Any]:
+    """A suite's keys as written, over those of any that it extends."""
     is_file = is_suite_file(name)
     folder = trail[-1].parent if trail else Path()
-    path = (folder / Path(name).expanduser() if is_file else registry.suites[str(name)]).resolve()
+    path = folder / Path(name).expanduser() if is_file else Path(registry.suites[str(name)])
+    path = path.resolve()
     if path in trail:
         raise InputError(f"Suite {path.name} extends itself. Remove one of the `extends` lines.")
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read the suite {name} as UTF-8 TOML: {error}") from None
-    base = _read(str(table.pop("extends")), registry, (*trail, path)) if "extends" in table else {}
+    parent = table.pop("extends", None)
+    base = {} if parent is None else read_suite(str(parent), registry, (*trail, path))
     return _merged(base, {"name": path.stem if is_file else str(name)} | table)
 
 

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -11,6 +13,7 @@ for _command in ("run", "data", "report", "list", "new", "check", "predict", "me
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python searches all of torch for garbage as it exits
     try:
         app()
     except InputError as error:

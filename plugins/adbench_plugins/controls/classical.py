@@ -9,6 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import NearestNeighbors
 from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -36,6 +37,12 @@ class Spreading(LabelSpreading):
         with np.errstate(invalid="ignore"):
             p = super().predict_proba(X)
         return np.where(np.isnan(p), self.shares_, p)
+
+    def _get_kernel(self, X: np.ndarray, y: np.ndarray | None = None) -> Any:
+        """With many rows and columns, the k-d tree is slower than comparing every pair."""
+        if y is None and self.kernel == "knn" and len(X) > 2000 and X.shape[1] > 10:
+            self.nn_fit = NearestNeighbors(n_neighbors=self.n_neighbors, algorithm="brute").fit(X)
+        return super()._get_kernel(X, y)
 
 
 @dataclass(frozen=True)
