@@ -9,7 +9,7 @@ from typing import Any
 
 from adbench.errors import InputError
 from adbench.files import read_arrays, replacing
-from adbench.fits.lineup import protocol_of
+from adbench.fits.lineup import are_twins, protocol_of
 from adbench.registry import Registry
 from adbench.report import Report, write_report
 from adbench.results import DatasetRecord, Entry, Run
@@ -35,8 +35,8 @@ def merge(
                 + "".join(f"  {difference}\n" for difference in differences)
                 + "Repeat one run with the other's data and options; each run.json has its command."
             )
-    entries, target, registry = _entries(stores), Store(out), Registry(plugins)
-    run = _run(stores)
+    run, target, registry = _run(stores), Store(out), Registry(plugins)
+    entries = _paired(_entries(stores), run.suite)
     rosters = {name: _fullest_roster(stores, name) for name in run.datasets}
     with target.writing():
         _refuse_to_replace(target, entries, stores)
@@ -63,9 +63,13 @@ def _differences(a: Store, b: Store) -> Iterator[str]:
             yield from (f"the splits: {cause}" for cause in causes)
     protocols = (settings_of(protocol_of(run.suite.set)) for run in (first, second))
     yield from (f"protocol.{cause}" for cause in _unequal(*protocols))
-    if all(any(entry.budget != "all" for entry in s.index.entries) for s in (a, b)):
+    if _draws_labels(a) and _draws_labels(b):
         draws = ({"draws": run.suite.draws} for run in (first, second))
         yield from (f"the splits: {cause}" for cause in _unequal(*draws))
+
+
+def _draws_labels(store: Store) -> bool:
+    return any(entry.budget != "all" for entry in store.index.entries)
 
 
 def _facts(record: DatasetRecord) -> dict[str, Any]:
@@ -104,6 +108,17 @@ def _entries(stores: Sequence[Store]) -> list[Entry]:
             if row not in rows or merit > rows[row][0]:
                 rows[row] = merit, entry
     return [entry for _, entry in rows.values()]
+
+
+def _paired(entries: Sequence[Entry], suite: Suite) -> list[Entry]:
+    """As in one run, a method loses a twin that was trained with other settings."""
+    settings = {entry.method: entry.settings for entry in entries if not entry.swept}
+    return [
+        entry
+        if are_twins({n: settings.get(n, {}) for n in (entry.method, entry.twin)}, suite.set)
+        else replace(entry, twin="")
+        for entry in entries
+    ]
 
 
 def _refuse_namesakes(a: Store, first: Entry, b: Store, second: Entry) -> None:
@@ -148,7 +163,8 @@ def _suite(stores: Sequence[Store]) -> Suite:
             else:
                 own = [e for e in store.index.entries if key in e.settings and not e.swept]
                 settings |= {f"{entry.method}.{key}": entry.settings[key] for entry in own}
-    return suites[0].model_copy(update={**lists, "set": settings})
+    draws = max(stores, key=_draws_labels).index.run.suite.draws
+    return suites[0].model_copy(update={**lists, "set": settings, "draws": draws})
 
 
 def _union(lists: Iterable[Iterable[Any]]) -> list[Any]:

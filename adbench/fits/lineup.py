@@ -125,11 +125,18 @@ def _check_names(suite: Suite, registry: Registry) -> None:
 
 
 def _twin(name: str, methods: Mapping[str, Method | None], settings: Mapping[str, Any]) -> str:
-    """None once a setting parts the two: a gain could then come from that, not the pool."""
     twin = about(methods[name]).twin
-    own, theirs = settings_of(methods[name]), settings_of(methods.get(twin))
-    changed = {*scoped(settings, name), *scoped(settings, twin)} & own.keys() & theirs.keys()
-    return twin if all(own[key] == theirs[key] for key in changed) else ""
+    pair = {n: settings_of(methods.get(n)) for n in (name, twin)}
+    return twin if are_twins(pair, settings) else ""
+
+
+def are_twins(pair: Mapping[str, Mapping[str, Any]], changes: Mapping[str, Any]) -> bool:
+    """False once a change parts two methods' settings: a gain could then come from that."""
+    changed = {key for name in pair for key in scoped(changes, name)}
+    own, *others = pair.values()
+    return all(
+        own[key] == other[key] for other in others for key in changed & own.keys() & other.keys()
+    )
 
 
 def _unloadable(name: str, registry: Registry) -> bool:

@@ -2,6 +2,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -124,3 +125,31 @@ def test_wrong_folders_lose_nothing(run, merge):
     assert "two or more" in merge("a ./a --out c").text
     assert not Path("c").exists()
     assert not Path("nowhere").exists()
+
+
+@dataclass(frozen=True)
+class Trained:
+    about: adbench.About
+    steps: int = 1
+
+    def fit(self, train):
+        return lambda rows: np.eye(3)[np.zeros(len(rows), int)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "paired"), [({}, True), ({"steps": 9}, False), ({"semi.steps": 9}, False)]
+)
+def test_a_twin_trained_otherwise_is_no_twin(run, merge, settings, paired):
+    run("a", {"semi": Trained(adbench.About(twin="plain"))}, settings=settings)
+    run("b", {"plain": Trained(adbench.About())})
+    merge("a b --out c")
+    assert ("unlabelled" in Path("c/comparisons.csv").read_text()) == paired
+
+
+def test_the_draws_are_those_of_the_run_that_drew_labels(run, merge):
+    run("a", "majority", budgets="all", draws=3)
+    run("b", "lda")
+    run("more", "logistic", draws=3)
+    merge("a b --out c")
+    assert json.loads(Path("c/run.json").read_text())["suite"]["draws"] == 2
+    assert "draws: 2 against 3" in merge("c more --out d").text
