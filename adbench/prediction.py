@@ -17,8 +17,7 @@ from adbench.progress import say
 from adbench.registry import Registry
 from adbench.settings import scoped
 from adbench.standalone import resolve, training_set
-from adbench.tables import features_from_table, read_table
-from adbench.tables.codes import without_codes
+from adbench.tables import features_from_table
 from adbench.tables.export import check_destination, write_private
 
 Table = str | Path | pd.DataFrame
@@ -83,17 +82,13 @@ def _matched(
     """The new rows in the cohort's columns. Only those that the method reads must be there."""
     origins = {feature.split("=")[0] for feature in used}
     places = [i for i, feature in enumerate(cohort.features) if feature.split("=")[0] in origins]
-    frame = read_table(new, text=[subject]) if isinstance(new, Path) else new
+    earlier = {cohort.features[i]: np.asarray(cohort.x)[:, i] for i in places}
     try:
-        found, subjects = features_from_table(frame, [cohort.features[i] for i in places], subject)
+        found, subjects = features_from_table(new, earlier, subject)
     except InputError as error:
         raise InputError(f"The new people: {error}") from None
-    # A few rows cannot show that 999 is a code for missing; the cohort's rows can.
-    both = np.concatenate([np.asarray(cohort.x)[:, places], found])
-    pooled = {cohort.features[i]: pd.Series(v) for i, v in zip(places, both.T, strict=True)}
-    without_codes(pooled)
     x = np.full((len(found), len(cohort.features)), np.nan)
-    x[:, places] = pd.DataFrame(pooled).to_numpy()[len(cohort.y) :]
+    x[:, places] = found
     return x, subjects
 
 

@@ -1,15 +1,17 @@
 """From a table to a cohort, and from new people's rows to that cohort's features."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from adbench.cohort import UNLABELLED, Cohort, Source
 from adbench.errors import InputError
-from adbench.tables import columns, leaks, names, people, sites
+from adbench.tables import codes, columns, leaks, names, people, sites
 from adbench.tables.labels import diagnoses, stage
 from adbench.tables.layout import check_no_summary, tidy
+from adbench.tables.reading import read_table
 
 
 def cohort_from_table(frame: pd.DataFrame, source: Source, like: Cohort | None = None) -> Cohort:
@@ -53,7 +55,9 @@ def cohort_from_table(frame: pd.DataFrame, source: Source, like: Cohort | None =
 
     kept = {name: table[name] for name in table.columns if name not in dropped}
     if like:
-        features = columns.features_like(table, like.features)
+        found = columns.features_like(table, like.features)
+        codes.without_codes(found)
+        features: columns.Features = {**found}
     else:
         features = columns.encode(kept, y, insisted, dropped, notes)
     x = np.array(list(features.values())).T
@@ -94,16 +98,19 @@ def cohort_from_table(frame: pd.DataFrame, source: Source, like: Cohort | None =
 
 
 def features_from_table(
-    frame: pd.DataFrame, features: Sequence[str], subject: str | None = None
+    new: Path | pd.DataFrame, earlier: Mapping[str, np.ndarray], subject: str | None = None
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """New people's values of a cohort's `features`, and who they are if a column says.
+    """New people's values of a cohort's `earlier` columns, and who they are if a column says.
 
     Columns are matched by name, and others are ignored. Rows keep their order.
     """
-    table = tidy(frame, [subject] if subject else [])
-    x = np.array(list(columns.features_like(table, features).values())).T
-    if not subject:
-        used = set(columns.origins(table, features))
+    text = [*filter(None, [subject]), *(name.split("=")[0] for name in earlier if "=" in name)]
+    table = read_table(new, text=text) if isinstance(new, Path) else tidy(new, text)
+    x = np.array(list(columns.features_like(table, list(earlier)).values())).T
+    for values, name in zip(x.T, earlier, strict=True):
+        values[codes.are_codes(name, values, earlier[name])] = np.nan
+    if not (subject and names.matching(subject, table.columns)):
+        used = set(columns.origins(table, list(earlier)))
         subject = _person_column(table, columns.bookkeeping(table, used), set())
     return x, people.people_in(table[names.find(subject, table.columns)]) if subject else None
 

@@ -37,6 +37,18 @@ def without_codes(columns: dict[str, pd.Series]) -> list[str]:
     return [name for name, codes in plain.items() if codes]
 
 
+def are_codes(name: str, values: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+    """Which new values are codes, judged by an earlier table's column and not by each other."""
+    earlier = earlier[~np.isnan(earlier)]
+    unsigned = earlier.min(initial=0) >= 0 and not _named(SIGNED, name)
+    codes = [
+        code
+        for code in CODES.intersection(values.tolist()).difference(earlier.tolist())
+        if (code < 0 and unsigned) or code in _apart(name, np.append(earlier, [code, code]))
+    ]
+    return np.isin(values, codes)
+
+
 def _apart(name: str, values: np.ndarray) -> set[float]:
     is_code = np.isin(values, list(CODES))
     coded, rest = values[is_code], values[~is_code]

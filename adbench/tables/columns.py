@@ -105,8 +105,8 @@ def origins(table: pd.DataFrame, features: Sequence[str]) -> list[str]:
     return [names.find(name, table.columns) for name in wanted]
 
 
-def features_like(table: pd.DataFrame, features: Sequence[str]) -> Features:
-    """An earlier table's features, from this one's columns."""
+def features_like(table: pd.DataFrame, features: Sequence[str]) -> dict[str, pd.Series]:
+    """An earlier table's features, from this one's columns. Codes for missing are still there."""
     found: dict[str, pd.Series] = {}
     pairs = zip(origins(table, features), features, strict=True)
     for name, group in groupby(pairs, key=lambda pair: pair[0]):
@@ -116,7 +116,6 @@ def features_like(table: pd.DataFrame, features: Sequence[str]) -> Features:
         else:
             encoded = encoding.encoded_like(table[name], [f.split("=", 1)[1] for f in wanted])
             found |= dict(zip(wanted, map(pd.Series, encoded), strict=True))
-    codes.without_codes(found)
     return {name: found[name] for name in features}
 
 

@@ -83,8 +83,10 @@ def indicators(column: pd.Series, wanted: Sequence[str]) -> dict[str, np.ndarray
 
 def encoded_like(column: pd.Series, wanted: Sequence[str]) -> list[np.ndarray]:
     """New rows of a text column, as the features that an earlier table gave."""
-    column = spelled(words(column))
     known = {word.casefold() for word in wanted} | {PAIRS.get(word) for word in wanted}
+    column = words(column)
+    as_before = [word for word in column.dropna().unique() if word.casefold() in known]
+    column = column.where(column.isin(as_before), spelled(column))  # a lone `N` may not mean no
     for row, word in column.dropna().drop_duplicates().items():
         if word.casefold() not in known:
             raise InputError(

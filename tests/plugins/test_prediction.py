@@ -87,3 +87,19 @@ def test_scans_are_refused_and_synthetic_training_is_marked(new):
     table = adbench.predict("lda", None, new, dataset="synthetic", features="CDRSB")
     assert list(table.predicted) == ["NC", "AD"]
     assert set(table.trained_on) == {"synthetic data"}
+
+
+def test_the_cohort_and_not_the_other_new_rows_says_what_a_cell_means(cohort):
+    cohort = cohort.assign(trails=np.linspace(20, 300, 90), drug=["None", "A", "B"] * 30)
+    cohort["drug"] = cohort.drug.sample(frac=1, random_state=0).to_numpy()
+    new = cohort[:14].assign(trails=[99, *range(20, 33)], drug=["None", "A"] * 7)
+    new.loc[[2, 3], "memory"] = 88
+    together = predict(cohort, new)
+    assert together.missing_features.tolist() == [0, 0, 1, 1] + [0] * 10
+    for row in (0, 2):
+        alone = predict(cohort, new[row : row + 1])
+        assert alone[P].to_numpy()[0] == pytest.approx(together[P].to_numpy()[row], abs=1e-12)
+
+
+def test_new_people_need_no_identifier(cohort, new):
+    assert list(predict(cohort, new, subject="id").row) == [1, 2]
