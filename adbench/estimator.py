@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from adbench.errors import InputError
 from adbench.method import About, Predictor, Train
 
 
@@ -15,6 +16,10 @@ class Sklearn:
     estimator: Any
     semi_supervised: bool = False  # also pass the unlabelled rows, marked -1
     about: About = About()
+
+    def __post_init__(self) -> None:
+        if isinstance(self.estimator, type) or not hasattr(self.estimator, "get_params"):
+            raise InputError("adbench.Sklearn takes a scikit-learn estimator: SVC(), not SVC.")
 
     def fit(self, train: Train) -> Predictor:
         from sklearn.base import clone

@@ -10,12 +10,18 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Resamples:
-    """Several label draws' predictions for the same rows, under several weightings of the rows."""
+    """Several label draws' predictions for the same rows, under several weightings of the rows.
+
+    Every metric is given the same arrays, so they are read-only.
+    """
 
     y: np.ndarray  # rows
     probabilities: np.ndarray  # rows × draws × classes
     decision: np.ndarray  # rows × draws
     weights: np.ndarray  # resamples × rows: how often each resample holds each row
+
+    def __post_init__(self) -> None:
+        vars(self).update({name: _read_only(array) for name, array in vars(self).items()})
 
     @property
     def n_classes(self) -> int:
@@ -36,11 +42,17 @@ class Resamples:
         n = self.n_classes
         cells = (self.y[:, None] * n + self.decision)[:, None] == np.arange(n * n)[:, None]
         counts = self.total(cells).swapaxes(0, 1)
-        return np.ascontiguousarray(counts).reshape(n, n, *counts.shape[1:])
+        return _read_only(np.ascontiguousarray(counts).reshape(n, n, *counts.shape[1:]))
 
     @cached_property
     def _size(self) -> np.ndarray:
         return self.weights.sum(1, dtype=np.float64)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 @dataclass(frozen=True)

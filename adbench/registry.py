@@ -99,9 +99,7 @@ class Registry:
         for hook in getattr(self._manager.hook, f"adbench_{kind}s").get_hookimpls():
             offered = {}
             with self._loading(hook.plugin_name):
-                if not isinstance(returned := hook.function(), Mapping):
-                    raise InputError(f"adbench_{kind}s() must return a dict of objects by name.")
-                offered = dict(returned)
+                offered = _checked(kind, hook.function())
             for name, thing in offered.items():
                 if name in found:
                     raise InputError(
@@ -110,6 +108,25 @@ class Registry:
                     )
                 found[name], found.owners[name] = thing, hook.plugin_name
         return found
+
+
+def _checked(kind: str, offered: object) -> dict[str, Any]:
+    """Refuse what would also stop the commands that never name it."""
+    if not isinstance(offered, Mapping) or not all(isinstance(name, str) for name in offered):
+        raise InputError(f"adbench_{kind}s() must return a dict of objects by name.")
+    if kind not in ("dataset", "method"):  # so completing a suite's name imports no pandas
+        return dict(offered)
+    from adbench.cohort import Dataset
+    from adbench.method import About, about
+
+    for name, thing in offered.items():
+        if isinstance(thing, type):
+            raise InputError(f"Register {thing.__name__}(), not {thing.__name__}, as '{name}'.")
+        if kind == "dataset" and not isinstance(thing, Dataset):
+            raise InputError(f"The dataset '{name}' must subclass adbench.Dataset.")
+        if kind == "method" and not isinstance(about(thing), About):
+            raise InputError(f"The `about` of '{name}' must be an adbench.About.")
+    return dict(offered)
 
 
 def _import_file(path: Path) -> ModuleType:

@@ -100,10 +100,13 @@ class DatasetContract:
     def hides_label(self) -> None:
         cohort = self.cohort
         known = cohort.y != UNLABELLED
+        y = cohort.y[known]
         for column, name in enumerate(cohort.features):
-            values = np.nan_to_num(np.asarray(cohort.x)[known, column], nan=np.inf)
-            pairs = set(zip(values, cohort.y[known], strict=True))
-            if len(pairs) == len(set(values)) == len(set(cohort.y[known])) > 1:
+            values = np.asarray(cohort.x)[known, column]
+            gaps = np.isnan(values)
+            if _recodes(np.where(gaps, np.inf, values), y) or (
+                gaps.mean() < 0.5 and _recodes(values[~gaps], y[~gaps])
+            ):
                 raise Broken(f"'{name}' is the diagnosis in other words. Leave it out of x.")
 
     def is_discreet(self) -> None:
@@ -111,9 +114,11 @@ class DatasetContract:
         text = " ".join([*c.exclusions, *c.dropped, *c.dropped.values(), *c.notes, c.credit])
         # A short number could as well be a count or a year.
         people = {p for p in c.people.tolist() if len(p) > (4 if p.isdigit() else 2)}
-        has_path = isinstance(self.source.data, Path) and str(self.source.data.resolve()) in text
+        path = self.source.data
+        paths = {str(path), str(path.resolve())} if isinstance(path, Path) else set()
+        secrets = people | {p for p in paths if "/" in p or Path(p).suffix}  # no plain word
         _need(
-            not has_path and people.isdisjoint(re.findall(r"[\w-]+", text)),
+            not any(re.search(rf"(?<!\w){re.escape(s)}(?!\w)", text) for s in secrets if s in text),
             "exclusions, dropped, notes or credit name a person or a path, and they are "
             "published. Give counts and reasons only.",
         )
@@ -124,6 +129,10 @@ class DatasetContract:
         (folder / "shopping.csv").write_text("item,price\napple,1\npear,2\n")
         (folder / "noise.bin").write_bytes(bytes(range(256)))
         return sorted(folder.iterdir())
+
+
+def _recodes(values: np.ndarray, y: np.ndarray) -> bool:
+    return len(set(zip(values, y, strict=True))) == len(set(values)) == len(set(y)) > 1
 
 
 def _need(holds: object, advice: str) -> None:

@@ -17,7 +17,7 @@ from adbench.checks.problems import Problem, problem
 from adbench.engines.shipping import ship
 from adbench.errors import InputError
 from adbench.fingerprint import fingerprint
-from adbench.fits.jobs import stacks
+from adbench.fits.jobs import cost_of, stacks
 from adbench.fits.lineup import usable
 from adbench.method import About, Predictor, about, predict
 from adbench.settings import configured, settings_of
@@ -64,6 +64,7 @@ class MethodContract:
     def is_valid(self) -> None:
         self.fitted = self._fresh().fit(deepcopy(self.first.train))
         self.expected = _ask(self.fitted, self.first)
+        cost_of(self.method, self.first.train.x.shape, "cpu")
 
     def is_repeatable(self) -> None:
         if _differ(self._probabilities(self._fresh(), self.first), self.expected):
@@ -143,10 +144,10 @@ class MethodContract:
     def learns(self) -> None:
         if not about(self.method).learns:
             raise Exempt("It declares learns=False.")
-        # The second task swaps the classes, which a fixed rule cannot follow.
-        tasks = self._problem(2, 2), self.second
-        made = [predict(_copy(self.method).fit(deepcopy(t.train)), t.x, 2) for t in tasks]
-        accuracy = min((p.decision == t.y).mean() for p, t in zip(made, tasks, strict=True))
+        accuracy = _accuracy(_copy(self.method), self._problem(2, 2))
+        # The second task swaps the classes, which a fixed rule cannot follow even briefly.
+        if accuracy >= EASY and _accuracy(self._fresh(), self.second) < EASY:
+            accuracy = _accuracy(_copy(self.method), self.second)
         if accuracy < EASY:
             raise Broken(
                 f"Its accuracy is {accuracy:.0%} on two classes that never overlap. Check that "
@@ -189,6 +190,11 @@ def _ask(predictor: Predictor, task: Problem, rows: np.ndarray | None = None) ->
         raise Broken("fit must return a function from rows to probabilities.")
     x = task.x.take(np.arange(len(task.y)) if rows is None else rows, axis=0)
     return predict(predictor, x, task.train.n_classes).probabilities
+
+
+def _accuracy(method: Any, task: Problem) -> float:
+    made = predict(method.fit(deepcopy(task.train)), task.x, task.train.n_classes)
+    return float((made.decision == task.y).mean())
 
 
 def _differ(a: np.ndarray, b: np.ndarray) -> bool:

@@ -82,9 +82,9 @@ def _find(thing: Any, registry: Registry) -> list[Subject]:
 
 
 def _kind(thing: Any) -> str:
-    if hasattr(thing, "load"):
-        return "dataset"
-    return "metric" if callable(thing) and not hasattr(thing, "fit") else "method"
+    if hasattr(thing, "fit"):
+        return "method"
+    return "dataset" if hasattr(thing, "load") else "metric" if callable(thing) else "method"
 
 
 def _configured(subjects: Sequence[Subject], settings: Mapping[str, Any]) -> list[Subject]:

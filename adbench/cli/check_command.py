@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from adbench.cli.app import Classes, Label, Plugin, Set, Site, Subject, app, column_option
+from adbench.cli.app import (
+    Classes,
+    Drop,
+    Features,
+    Label,
+    Plugin,
+    Set,
+    Site,
+    Subject,
+    app,
+    column_option,
+)
 
 
 def _names() -> list[str]:
@@ -32,6 +43,8 @@ def check(
     label: Label = None,
     subject: Subject = None,
     site: Site = None,
+    drop: Drop = None,
+    features: Features = None,
     classes: Classes = None,
 ) -> None:
     """Test that a method, dataset or metric keeps the contract, and say what to change."""
@@ -40,7 +53,7 @@ def check(
     from adbench.loading import source_of
     from adbench.settings import parse_settings
 
-    source = source_of(data, label, subject, site, classes=classes)
+    source = source_of(data, label, subject, site, drop, features, classes)
     shown, kept = tee(examine(names or (), parse_settings(settings), plugin or (), source))
     for line in lines(shown):
         print(line, flush=True)

@@ -133,3 +133,40 @@ def test_a_plugin_that_offers_nothing_is_told_why(source, cause, tmp_path):
     (plugin := tmp_path / "idea.py").write_text(f"import adbench\n{source}")
     with pytest.raises(adbench.InputError, match=cause):
         run(table(), tmp_path, plugins=plugin, methods="my-idea")
+
+
+@pytest.mark.parametrize(
+    ("kind", "offer", "cause"),
+    [
+        ("method", "{'mine': adbench.Sklearn(SVC)}", "SVC(), not SVC"),
+        ("method", "{'mine': Mine}", "Mine(), not Mine"),
+        ("method", "{'mine': Described()}", "adbench.About"),
+        ("method", "{Mine(): 'mine'}", "by name"),
+        ("dataset", "{'mine': adbench.Dataset}", "Dataset(), not Dataset"),
+        ("dataset", "{'mine': len}", "adbench.Dataset"),
+    ],
+)
+def test_a_slip_in_a_hook_stops_no_other_plugin(kind, offer, cause, tmp_path):
+    (plugin := tmp_path / "idea.py").write_text(
+        "import adbench, dataclasses\nfrom sklearn.svm import SVC\n"
+        "@dataclasses.dataclass(frozen=True)\nclass Mine: depth: int = 1\n"
+        "class Described: about = 'My idea'\n"
+        f"@adbench.hookimpl\ndef adbench_{kind}s(): return {offer}"
+    )
+    table().to_csv(data := tmp_path / "data.csv")
+    assert run(data, tmp_path / "out", plugins=plugin, draws=1).complete
+    assert cause in (tmp_path / "out/private/failures.log").read_text()
+
+
+@dataclass(frozen=True)
+class Miscounts(Faulty):
+    def cost(self, shape, device):
+        return {"raises": lambda: shape[3], "none": lambda: None, "nan": lambda: np.nan}[
+            self.fault
+        ]()
+
+
+@pytest.mark.parametrize("fault", ["raises", "none", "nan"])
+def test_a_faulty_cost_is_named(fault, tmp_path):
+    with pytest.raises(adbench.InputError, match=r"Miscounts\.cost"):
+        run(table(), tmp_path, methods=[Miscounts(fault)])

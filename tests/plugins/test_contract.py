@@ -108,6 +108,15 @@ class ReturnsNothing:
         nearest(train)
 
 
+class Fixed:
+    """Right about one of the two easy problems, without learning."""
+
+    about = adbench.About(inputs="all")
+
+    def fit(self, train):
+        return lambda rows: np.eye(train.n_classes)[(rows[:, ::2].sum(1) > 0).astype(int)]
+
+
 class Unseeded:
     def fit(self, train):
         return nearest(replace(train, x=train.x + np.random.normal(size=train.x.shape)))
@@ -183,6 +192,7 @@ BROKEN_METHODS = {
         "predicts a row the same in any batch",
         "in fit",
     ),
+    "fixed": (Fixed(), "learns an easy problem", "0%"),
     "backwards": (Altered(lambda f, rows: f(rows)[:, ::-1]), "learns an easy problem", "0%"),
 }
 
@@ -209,6 +219,14 @@ def test_stacking_faults_fail_and_a_slow_loss_is_remarked_on():
     assert stacking["branches (method)"].outcome == "ok"
     assert "torch.where" in stacking["branches (method)"].advice
     assert stacking["buffer (method)"].outcome == "FAILED"
+
+
+class Loads(Altered):
+    def load(self, weights): ...
+
+
+def test_a_method_may_have_a_load():
+    assert adbench.check(Loads(lambda f, rows: 1 / 0)).findings[0].name == "Loads (method)"
 
 
 def test_what_cannot_be_pickled_does_not_travel():
@@ -292,7 +310,7 @@ def made(**fields):
     return Made(lambda: fields)
 
 
-COHORT = "returns a valid cohort"
+COHORT, DISCREET = "returns a valid cohort", "publishes no identifier or path"
 
 
 @pytest.mark.parametrize(
@@ -310,7 +328,12 @@ COHORT = "returns a valid cohort"
         (Made(lambda: {"x": np.random.random((12, 2))}), "same source, same cohort"),
         (made(y=np.arange(12) // 11), "can be split by person"),
         (made(x=np.c_[np.arange(12.0), 5 - np.arange(12) % 2]), "no feature is the label"),
-        (made(notes=("P003 withdrew.",)), "publishes no identifier or path"),
+        (
+            made(x=np.c_[np.arange(12.0), np.r_[np.nan, np.nan, np.arange(10) % 2]]),
+            "no feature is the label",
+        ),
+        (made(notes=("P003 withdrew.",)), DISCREET),
+        (made(people=np.char.add("Ann ", list("ABCDEFGHIJKL")), notes=("Ann C left.",)), DISCREET),
     ],
 )
 def test_a_broken_dataset_fails_its_rule_alone(dataset, rule):
@@ -326,6 +349,12 @@ def sorts(sample):
     return np.ones((len(sample.weights), sample.decision.shape[1]))
 
 
+def normalises(sample):
+    counts = sample.confusion
+    counts /= counts.sum((0, 1))  # which the next metric would read
+    return counts.trace()
+
+
 def unweighted(sample):
     return np.tile((sample.decision == sample.y[:, None]).mean(0), (len(sample.weights), 1))
 
@@ -338,7 +367,8 @@ NUMBER = "returns a number for two classes and for three"
     [
         (lambda y, p: np.nan, NUMBER),
         (lambda y, p: roc_auc_score(y, p[:, 1]), NUMBER),
-        (adbench.Metric(sorts, weighted=True), "leaves its inputs as they were"),
+        (adbench.Metric(sorts, weighted=True), NUMBER),
+        (adbench.Metric(normalises, weighted=True), NUMBER),
         (lambda y, p: p[np.arange(50), y[:50]].mean(), "same rows in any order, same score"),
         (lambda y, p: 1 - hits(y, p), "prefers right predictions to wrong ones"),
         (adbench.Metric(lambda y, p: 100 * hits(y, p), limits=(0, 1)), "stays within its limits"),

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import adbench
 from adbench.scaffold import KINDS
 
 QUICK = "--engine local --no-figures --folds 2 --draws 1 --out out"
@@ -58,3 +59,16 @@ def test_work_is_never_overwritten(cli):
     Path("idea/adbench_idea.py").write_text("mine")
     assert cli("adbench new idea").status == 2
     assert Path("idea/adbench_idea.py").read_text() == "mine"
+
+
+def test_the_dataset_reads_a_real_table_with_the_column_options(cli):
+    cli("adbench new ward --kind dataset")
+    module = runpy.run_path("ward/adbench_ward.py")
+    dataset, table = module["adbench_datasets"]()["ward"], module["example"](40)
+    table = table.assign(id=["7", "07", *map(str, range(100, 138))], age=70, unit=[1, 2] * 20)
+    table.to_csv("ward.csv", index=False)
+    for data in (table, Path("ward.csv")):
+        cohort = dataset.load(adbench.Source(data, site="unit"))
+        assert (len(set(cohort.people)), set(cohort.covariates.site)) == (40, {"1", "2"})
+    with pytest.raises(adbench.InputError, match="age"):
+        dataset.load(adbench.Source(table.assign(age="90+")))
