@@ -9,6 +9,7 @@ import pandas as pd
 from adbench.suite import Budget, Suite
 
 FORMAT = 1
+SMALLEST_GROUP = 10  # nothing is published about a subset of fewer people
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,8 @@ class DatasetRecord:
     notes: tuple[str, ...]
     credit: str
     synthetic: bool
+    # By class, then by feature: the share of samples that lack it.
+    missing: dict[str, dict[str, float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

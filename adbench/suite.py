@@ -77,6 +77,7 @@ class Published(_Table):
     """A paper's figures, shown beside results on the dataset plugin named here."""
 
     dataset: str
+    classes: list[str] = []  # their task; all of the dataset's classes if empty
     citation: str
     notes: list[str] = []
     rows: list[dict[str, str | int | float]]  # each has `budget` and `method`, then its columns

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from adbench.cohort import Cohort
 from adbench.digest import digest
@@ -15,7 +16,7 @@ from adbench.fits.jobs import Task, cost_of
 from adbench.fits.lineup import Contestant
 from adbench.loading import Loaded
 from adbench.method import about
-from adbench.results import FORMAT, DatasetRecord, Entry, Roster
+from adbench.results import FORMAT, SMALLEST_GROUP, DatasetRecord, Entry, Roster
 from adbench.settings import publishable, settings_of
 from adbench.splits import Protocol, Split, Splitter
 from adbench.suite import Budget, Suite
@@ -80,11 +81,25 @@ class Plan:
             notes=tuple(cohort.notes),
             credit=cohort.credit,
             synthetic=cohort.synthetic,
+            missing=self._missing(),
         )
 
     @property
     def roster(self) -> Roster:
         return Roster(self.cohort.y, self.splitter.person, self.cohort.covariates)
+
+    def _missing(self) -> dict[str, dict[str, float]]:
+        """Of the features with gaps, in the classes large enough to publish."""
+        cohort = self.cohort
+        if not cohort.features:
+            return {}
+        gaps = pd.DataFrame(np.isnan(np.asarray(cohort.x)), columns=list(cohort.features))
+        large = np.flatnonzero(self.splitter.counts >= SMALLEST_GROUP)
+        shares = gaps.groupby(cohort.y).mean().loc[large]
+        shares = shares.loc[:, shares.any()].round(4)
+        if shares.empty:
+            return {}
+        return {cohort.classes[c]: {str(f): float(shares[f][c]) for f in shares} for c in large}
 
     def _task(self, names: Sequence[str]) -> tuple[int, ...]:
         classes = self.cohort.classes

@@ -56,8 +56,12 @@ def _sections(charts: Charts, results: Results) -> Iterator[Section]:
     if boards[0] in results.averages:
         return
     record, published = results.run.datasets[boards[0].dataset], results.run.suite.published
-    comparable = boards[0].task == record.classes and not record.synthetic
-    if published and published.dataset == record.plugin and comparable:
+    if (
+        published
+        and published.dataset == record.plugin
+        and set(boards[0].task) == set(published.classes or record.classes)
+        and not record.synthetic
+    ):
         yield Section("Published figures", [tables.published_table(published, boards)])
     yield Section(
         "Labels, stability and time", [*charts.budgets(), *charts.spread(), *charts.time()]

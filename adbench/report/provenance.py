@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from adbench import __version__
-from adbench.report import wording
+from adbench.report import tables, wording
 from adbench.report.document import Cell, Command, Section, Table
 from adbench.report.wording import LEVEL, counted, listed
-from adbench.results import DatasetRecord, Entry
+from adbench.results import SMALLEST_GROUP, DatasetRecord, Entry
 from adbench.scores.inference import ALPHA, ROLES
-from adbench.scores.pooling import RESAMPLES, SMALLEST_GROUP, SMALLEST_STRATUM
+from adbench.scores.pooling import RESAMPLES, SMALLEST_STRATUM
 from adbench.scores.results import Results
 from adbench.scores.scoring import PLAIN_RESAMPLES
 
@@ -91,6 +91,8 @@ def cohort_section(results: Results) -> Section:
         rows = [[Cell(step), Cell(wording.decimal(n, 0), value=n)] for step, n in steps]
         notes = list(filter(None, [*record.notes, record.credit]))
         section.blocks.append(Table(f"{caption}: cohort flow", ["Step", "Count"], rows, [], notes))
+        if record.missing:
+            section.blocks.append(tables.missing_values(caption, record.missing))
         if dropped := [[Cell(column), Cell(why)] for column, why in record.dropped.items()]:
             header = ["Column", "Why it is no feature"]
             section.blocks.append(Table(f"{caption}: unused columns", header, dropped, folded=True))

@@ -6,6 +6,7 @@ from adbench.metric import Metric
 from adbench.report import wording
 from adbench.report.document import Cell, Table
 from adbench.report.wording import LEVEL, UNDEFINED, decimal, number, span
+from adbench.results import SMALLEST_GROUP
 from adbench.scores.boards import Board, Sweep
 from adbench.scores.comparisons import Comparison
 from adbench.scores.rows import MAIN, Row, Score, View
@@ -169,6 +170,17 @@ def published_table(published: Published, boards: Sequence[Board]) -> Table:
         notes=[f"Published: {published.citation}.", *published.notes],
         groups=[("", 2), ("Published", len(columns)), ("This run", len(compared))],
     )
+
+
+def missing_values(cohort: str, classes: Mapping[str, Mapping[str, float]]) -> Table:
+    shares = {f: [of[f] for of in classes.values()] for f in next(iter(classes.values()))}
+    worst_first = sorted(shares, key=lambda feature: -max(shares[feature]))
+    rows = [[Cell(feature), *map(_percent, shares[feature])] for feature in worst_first]
+    note = (
+        "The percentage of each class's samples that lack the feature. Features without gaps, and "
+        f"classes of under {SMALLEST_GROUP} people, are left out."
+    )
+    return Table(f"{cohort}: missing values", ["Feature", *classes], rows, [], [note], folded=True)
 
 
 def name_cell(row: Row, strong: bool = False, variant: bool = True) -> Cell:

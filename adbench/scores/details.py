@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from adbench.results import Fit
-from adbench.scores.pooling import SMALLEST_GROUP, Block, Truth
+from adbench.results import SMALLEST_GROUP, Fit
+from adbench.scores.pooling import Block, Truth
 
 ROC_GRID = np.linspace(0, 1, 51) ** 2  # false-positive rates, closest where the curve bends
 CALIBRATION_BINS = 10

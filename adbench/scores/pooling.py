@@ -12,7 +12,6 @@ from adbench.results import Fit, Roster
 
 RESAMPLES = 1000
 SMALLEST_STRATUM = 5  # a smaller class would hardly vary if it were resampled on its own
-SMALLEST_GROUP = 10  # nothing is published about a subset of fewer people
 
 
 class Truth:

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from adbench.scores.pooling import SMALLEST_GROUP, Pooled
+from adbench.results import SMALLEST_GROUP
+from adbench.scores.pooling import Pooled
 from adbench.scores.rows import Score
 from adbench.scores.scoring import Scorer
 

@@ -12,6 +12,7 @@ from adbench.scores import details
 from adbench.scores.pooling import Block
 from adbench.scores.results import score_store
 from adbench.scores.subgroups import levels
+from harness_kit import run, table
 from report.stores import Study
 
 
@@ -79,6 +80,15 @@ def test_feature_stability_and_shapley_follow_each_fits_columns(tmp_path):
     assert {k: v.to_dict() for k, v in row.details.shapley.items()} == {
         "inputs": {0: 4, 1: 3, 2: 2}
     }
+
+
+def test_missing_values_are_given_by_class_unless_it_is_small(tmp_path):
+    frame = table(60).query("dx != 'AD' or index < 27")  # 20, 20 and 9 people
+    frame.loc[[0, 1, 4, 7, 2], "score1"] = frame.loc[2, "score2"] = np.nan
+    run(frame, tmp_path)
+    lines = (tmp_path / "leaderboard.md").read_text().split("missing values\n\n")[1].split("\n")
+    cells = [line.replace("|", " ").split() for line in lines[:4]]
+    assert [cells[0], *cells[2:]] == [["Feature", "NC", "MCI"], ["score1", "5.0", "15.0"], []]
 
 
 def test_subgroups_are_scored_on_their_own_people(tmp_path):

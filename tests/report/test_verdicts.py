@@ -91,3 +91,11 @@ def test_published_figures_appear_only_beside_their_real_data(tmp_path, plugin, 
     text = (tmp_path / "leaderboard.md").read_text()
     assert [mark in text for mark in ("Published: ACC", "85.47", "A misprint.")] == [shown] * 3
     assert ("ynthetic" in text) == synthetic
+
+
+@pytest.mark.parametrize("classes", [("NC", "AD"), ("NC", "MCI", "AD")])
+def test_published_figures_appear_only_beside_their_task(tmp_path, classes):
+    published = {"dataset": "adni", "classes": ["NC", "MCI", "AD"], "citation": "A paper"}
+    study = Study(tmp_path, published=published | {"rows": [{"budget": 30, "method": "a"}]})
+    quick(study.dataset("adni", classes=classes, synthetic=False).add("a").save())
+    assert ("A paper" in (tmp_path / "leaderboard.md").read_text()) == (len(classes) == 3)
