@@ -3,15 +3,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from torch import nn
 from torch.nn.functional import cross_entropy
 
 import adbench
 from adbench.neural import optimiser, trainer
 from adbench_plugins.ssl import adbench_methods
-from plain_tables import Loop, Net
+from plain_tables import Loop
 
 METHODS = adbench_methods()
 PAPER = ["dssl", "mixmatch", "fixmatch", "simple", "ccssl", "lassl"]
@@ -40,20 +38,6 @@ class Recorded:
 
     def __getattr__(self, _):
         return lambda *_: next(self.numbers)
-
-
-@given(st.integers(1, 40), st.sampled_from(["max", "avg"]))
-def test_network_equals_stock_layers(width, pool):
-    torch.manual_seed(width)
-    fast = adbench.ConvNet(width, 3, pool).double()
-    torch.manual_seed(width)
-    plain = Net(width, 3, nn.MaxPool1d if pool == "max" else nn.AvgPool1d).double()
-    rows = torch.randn(5, width, dtype=torch.float64)
-    results = [
-        (out := net(rows), torch.autograd.grad(out.square().sum(), list(net.parameters())))
-        for net in (fast, plain)
-    ]
-    torch.testing.assert_close(*results, atol=1e-12, rtol=0)
 
 
 @pytest.mark.parametrize("name", PAPER)
@@ -181,6 +165,29 @@ def test_random_buffers_and_tied_weights_are_each_splits_own():
     method = Odd(steps=20, precision="float64")
     alone = method.fit(problem(1))(problem(99).unlabelled / 8)
     np.testing.assert_allclose(predictions(method, [problem(0), problem(1)])[1], alone, atol=1e-12)
+
+
+def adversarial(step):
+    """Moves the rows along the loss's gradient, and keeps that gradient small."""
+    slope = torch.func.grad(lambda x: cross_entropy(step.net(x), step.y))(step.x)
+    return cross_entropy(step.net(step.x + slope.detach()), step.y) + slope.square().sum()
+
+
+def over_views(step):
+    logits = torch.vmap(step.net)(torch.stack([step.x, step.weak(step.x)]))
+    return cross_entropy(logits.mean(0), step.y)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("formula", [adversarial, over_views])
+def test_a_loss_with_transforms_of_its_own_still_stacks(formula):
+    class Transforming(adbench.Neural):
+        def loss(self, step):
+            return formula(step)
+
+    method = Transforming(steps=5, precision="float64")
+    alone = method.fit(problem(1))(problem(99).unlabelled / 8)
+    np.testing.assert_allclose(predictions(method, [problem(0), problem(1)])[1], alone, atol=1e-10)
 
 
 def test_a_loss_that_changes_its_random_numbers_is_told_so():

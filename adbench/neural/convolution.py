@@ -1,0 +1,128 @@
+"""The default network's convolutions, and the rule by which vmap runs a stack of them.
+
+A block is Conv1d(kernel 3, padding 1), ReLU and ceiling-mode pooling by 2. `convolve` is defined
+by those stock layers, so it takes any derivative. Only a stack goes through `_Block`, which is
+several times as fast as vmap's own rules.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+INTEGERS = {2: torch.int16, 4: torch.int32, 8: torch.int64}  # by size in bytes
+
+
+def new_kernel(channels: int, filters: int) -> nn.Parameter:
+    """A fresh Conv1d's weights as one matrix: a row for each tap and channel, then the bias."""
+    conv: Any = nn.Conv1d(channels, filters, 3)
+    return nn.Parameter(torch.cat([conv.weight.permute(2, 1, 0).flatten(0, 1), conv.bias[None]]))
+
+
+def _one(rows: Tensor, first: Tensor, second: Tensor, maximum: bool) -> Tensor:
+    h = rows[:, None]
+    pool: Any = F.max_pool1d if maximum else F.avg_pool1d
+    for kernel in first, second:
+        weight = kernel[:-1].unflatten(0, (3, -1)).permute(2, 1, 0)
+        h = pool(F.conv1d(h, weight, kernel[-1], padding=1).relu(), 2, ceil_mode=True)
+    return h.flatten(1)
+
+
+def _stack(rows: Tensor, first: Tensor, second: Tensor, maximum: bool) -> Tensor:
+    h, device = rows.mT[:, None], rows.device.type
+    halved = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    dtype = torch.get_autocast_dtype(device) if halved else rows.dtype
+    for kernel in first, second:
+        h = _Block.apply(h, (kernel if maximum else kernel / 2).to(dtype), maximum)
+    return h.flatten(1, 2).mT
+
+
+def _mapped(info: Any, axes: tuple, *inputs: Any) -> tuple[Tensor, int]:
+    if axes == (0, 0, 0, None):  # vmap admits `_Block` only behind an operator
+        return torch.ops.adbench.convolve_stack(*inputs), 0
+    n = info.batch_size  # a loss's own vmap, which shares some inputs
+    each = [[x] * n if a is None else x.unbind(a) for x, a in zip(inputs, axes, strict=True)]
+    return torch.stack(list(map(convolve, *each))), 0
+
+
+for name, function in {"adbench::convolve": _one, "adbench::convolve_stack": _stack}.items():
+    torch.library.define(name, "(Tensor rows, Tensor first, Tensor second, bool maximum) -> Tensor")
+    torch.library.impl(name, "CompositeImplicitAutograd", function)
+torch.library.register_vmap("adbench::convolve", _mapped)
+convolve = torch.ops.adbench.convolve
+
+
+class _Block(torch.autograd.Function):
+    """One matrix product, on splits × channels × positions × rows. It sums where it should average.
+
+    A pooling window's two outputs read four positions between them: its own two, and one on each
+    side. `columns` holds those for every window, and the product gives the `pairs` of outputs.
+    The backward pass works in their memory, since fresh memory is out of the cache.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, h: Tensor, kernel: Tensor, maximum: bool) -> Tensor:
+        splits, channels, length, rows = h.shape
+        windows, lone = (length + 1) // 2, length % 2  # an odd length's last window holds one
+
+        w = kernel.new_zeros(splits, 4 * channels + 1, 2, kernel.shape[2])
+        w[:, : 3 * channels, 0] = kernel[:, :-1]
+        w[:, -1, 0], w[:, channels:, 1] = kernel[:, -1], kernel
+        w = w.flatten(2)
+
+        columns = kernel.new_empty(splits, 4 * channels + 1, windows, rows)
+        before, even, odd, after = columns[:, :-1].chunk(4, 1)
+        columns[:, -1] = 1  # for the bias
+        before[:, :, 0] = after[:, :, -1] = odd[:, :, length // 2 :] = 0
+        even[:], odd[:, :, : length // 2] = h[:, :, ::2], h[:, :, 1::2]
+        before[:, :, 1:], after[:, :, :-1] = odd[:, :, :-1], even[:, :, 1:]
+
+        pairs = w.mT.bmm(columns.flatten(2)).view(splits, 2, -1, windows, rows)
+        if lone:
+            pairs[:, 1, :, -1] = pairs[:, 0, :, -1]
+        bits = _bits(pairs).relu_()
+        ctx.save_for_backward(w, columns, pairs)
+        ctx.maximum, ctx.channels, ctx.length = maximum, channels, length
+        if maximum:
+            return torch.maximum(*bits.unbind(1)).view(w.dtype)
+        return torch.add(*pairs.unbind(1))
+
+    @staticmethod
+    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor | None, Tensor, None]:
+        w, columns, pairs = ctx.saved_tensors
+        if ctx.maximum:  # a tie goes to the first
+            first, second = _bits(pairs).unbind(1)
+            _gate(_bits(slope), second.sub_(first))
+            _gate(_bits(slope) - second, first)
+        else:
+            _gate(_bits(slope)[:, None], _bits(pairs))
+            if ctx.length % 2:
+                pairs[:, 0, :, -1] *= 2
+                pairs[:, 1, :, -1] = 0
+        pairs, channels = pairs.flatten(3).flatten(1, 2), ctx.channels
+
+        of_first, of_second = columns.flatten(2).bmm(pairs.mT).chunk(2, 2)
+        of_first[:, 3 * channels] = of_first[:, -1]
+        of_kernel = of_first[:, : 3 * channels + 1] + of_second[:, channels:]
+        if not ctx.needs_input_grad[0]:
+            return None, of_kernel, None
+
+        torch.bmm(w, pairs, out=columns.flatten(2))
+        before, even, odd, after = columns[:, :-1].chunk(4, 1)
+        even[:, :, 1:].add_(after[:, :, :-1])
+        odd[:, :, :-1].add_(before[:, :, 1:])
+        return torch.stack([even, odd], 3).flatten(2, 3)[:, :, : ctx.length], of_kernel, None
+
+
+def _bits(values: Tensor) -> Tensor:
+    """Floats as integers, which keep their sign and, from zero up, their order.
+
+    So ReLU and the maximum are exact on them, and spare a CPU converting each bfloat16.
+    """
+    return values.view(INTEGERS[values.itemsize])
+
+
+def _gate(slope: Tensor, gate: Tensor) -> None:
+    """Overwrite `gate` with the slope where it is positive, and with zero elsewhere."""
+    torch.ops.aten.threshold_backward.grad_input(slope, gate, 0, grad_input=gate)
