@@ -79,7 +79,8 @@ def test_lassl_propagation(name):
     g, expected = golden(name)
     z = torch.cat([g.z_source, g.z_target])
     y = torch.cat([g.y_source, torch.zeros(len(g.z_target), 3)])
-    spread = lassl.propagate((z @ z.T / g.temperature).exp(), y, g.alpha, g.top_k)
+    (near,) = lassl.graphs((z @ z.T / g.temperature).exp(), y, [torch.arange(len(y))], g.top_k)
+    spread = lassl.propagate(near, y, g.alpha)
     same(common.normalise(spread[len(g.z_source) + g.n_skip :]), expected.probabilities)
 
 

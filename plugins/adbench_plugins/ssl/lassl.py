@@ -1,5 +1,6 @@
 """LaSSL: pseudo-labels refined by label propagation, and a class-aware contrastive loss."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
@@ -28,12 +29,23 @@ def contrast_weight(epoch: Tensor) -> Tensor:
     return torch.exp(-(epoch - HOLD).clamp(min=0).square() / (EPOCHS - HOLD))
 
 
-def propagate(affinity: Tensor, y: Tensor, alpha: float, top_k: int) -> Tensor:
+def graphs(affinity: Tensor, y: Tensor, samples: list[Tensor], top_k: int) -> Iterator[Tensor]:
+    """For each sample of the nodes, the affinity of each to its k nearest there, else zero.
+
+    One ranking serves all samples: it is longer than k by the nodes that a sample leaves out.
+    """
+    n, is_target = len(y), y.sum(1) == 0
+    ranked, who = affinity.topk(min(n, top_k + n - len(samples[0])))
+    for nodes in samples:
+        k = (is_target[nodes].sum() * 4 // 5).clamp(1, top_k)
+        kept = torch.zeros_like(y[:, 0]).index_fill(0, nodes, 1).expand(n, n).gather(1, who)
+        kth = ranked.gather(1, (kept.cumsum(1) < k).sum(1, keepdim=True))
+        among = affinity[nodes].index_select(1, nodes)
+        yield among * (among >= kth[nodes])
+
+
+def propagate(near: Tensor, y: Tensor, alpha: float) -> Tensor:
     """Spread the label rows `y` over a nearest-neighbour graph. Targets have rows of zeros."""
-    n = len(y)
-    k = ((y.sum(1) == 0).sum() * 4 // 5).clamp(1, min(top_k, n))
-    kth = affinity.topk(min(top_k, n)).values.gather(1, (k - 1).expand(n, 1))
-    near = affinity * (affinity >= kth)
     w = (near + near.T).double()
     w.diagonal().zero_()
     scale = (w.sum(1, keepdim=True) + 2.2e-16).rsqrt()
@@ -114,13 +126,14 @@ class LaSSL(adbench.Neural):
         sure = old.amax(1, keepdim=True) >= self.buffer_threshold
         y = torch.cat([step.y, torch.zeros_like(p), old * sure])
         z = torch.cat([z, step.state["z"]])
+        affinity = ((z / self.temperature) @ z.T).to(p.dtype).exp()
+        batch = torch.arange(n, device=z.device)
+        samples = [
+            torch.cat([batch, n + step.permutation(n)[: n * 4 // 5]]) for _ in range(self.samples)
+        ]
         total = torch.zeros_like(p)
-        for _ in range(self.samples):
-            sampled = n + step.permutation(n)[: n * 4 // 5]
-            nodes = torch.cat([torch.arange(n, device=z.device), sampled])
-            near = z.index_select(0, nodes)
-            affinity = ((near / self.temperature) @ near.T).to(p.dtype).exp()
-            g = propagate(affinity, y.index_select(0, nodes), self.alpha, self.top_k)
+        for nodes, near in zip(samples, graphs(affinity, y, samples, self.top_k), strict=True):
+            g = propagate(near, y[nodes], self.alpha)
             g = g[len(step.x) : n]
             total = total + normalise(g).to(p.dtype).where(g.sum(1, keepdim=True) > 0, p)
         return total / self.samples
