@@ -5,12 +5,12 @@ import math
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 from torch import nn
 
-from adbench_plugins.pet import winograd
+from adbench_plugins.pet import bgru, layers, winograd
 from adbench_plugins.pet.adcnn import AdcnnNetwork, AgeEncoder, augment
 from adbench_plugins.pet.bgru import SliceCnns
 from adbench_plugins.pet.cnn3d import Cnn3d
@@ -41,8 +41,8 @@ def assert_same(fast, plain, x, tolerance=1e-9):
 @pytest.mark.parametrize("norm", ["instance", "batch"])
 @pytest.mark.parametrize("attention", [True, False])
 def test_3dcnn_equals_the_plain_network(norm, attention):
-    settings = {"width": 3, "attention": attention, "norm": norm, "dropout": 0}
-    assert_same(Cnn3d(3, Cnn(**settings)), Plain3dcnn(3, **settings), scans((32, 38, 33)))
+    options = {"width": 3, "attention": attention, "norm": norm, "dropout": 0}
+    assert_same(Cnn3d(3, Cnn(**options)), Plain3dcnn(3, **options), scans((32, 38, 33)))
 
 
 def test_the_branches_taken_on_a_gpu_equal_the_plain_network_too(monkeypatch):
@@ -72,20 +72,30 @@ def test_adcnn_equals_the_plain_network(grid, padding):
     assert_same(fast, PlainAdcnn(grid, 3, 1, padding), scans(grid)[:1])
 
 
-def test_slice_networks_equal_the_plain_ones():
+def test_slice_networks_equal_the_plain_ones(monkeypatch):
+    monkeypatch.setattr(bgru, "CACHED_VALUES", 5000)  # four or five of a group's six slices
     groups = CnnBgru(group_size=3, group_step=5).groups((17, 20, 18))
     fast, plain = SliceCnns(groups, 2, 3).eval(), PlainSliceCnns(groups, 3, 2).eval()
     assert_same(fast, plain, scans((17, 20, 18)))
 
 
+@pytest.mark.parametrize("axes", [1, 3])
+@settings(max_examples=12)
 @given(st.integers(9, 22), st.sampled_from([3, 5]), st.integers(0, 4), st.integers(1, 2))
-def test_winograd_equals_direct_convolution(length, size, padding, dilation):
+def test_winograd_equals_direct_convolution(axes, length, size, padding, dilation):
     conv = nn.Conv3d(2, 3, size, padding=padding, dilation=dilation, bias=False).double()
     x = torch.randn(2, 2, length, 9, 10, dtype=torch.float64, requires_grad=True)
-    sides = winograd.convolve(x.movedim(1, -1), conv).movedim(-1, 1), conv(x)
+    sides = winograd.convolve(x.movedim(1, -1), conv, axes).movedim(-1, 1), conv(x)
     torch.testing.assert_close(*sides)
     gradients = [torch.autograd.grad(y.sin().sum(), (x, conv.weight)) for y in sides]
     torch.testing.assert_close(*gradients)
+
+
+def test_a_wide_layer_keeps_four_digits_in_float32():
+    conv = nn.Conv3d(128, 4, 5, padding=2, dilation=2, bias=False)
+    maps = torch.randn(1, 17, 22, 16, 128).relu()
+    expected = conv(maps.movedim(-1, 1)).movedim(1, -1)
+    assert (layers.convolve(maps, conv) - expected).norm() < 3e-5 * expected.norm()
 
 
 def count(network):

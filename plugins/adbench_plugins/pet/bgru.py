@@ -1,5 +1,6 @@
 """CNN+BGRU (Liu, Cheng and Yan 2018): a 2D network per group of slices, and GRUs across groups."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from adbench_plugins.pet.training import Arrays, Network, Trainer, arrays_of, se
 WIDTHS = (1, 2, 2, 4, 4)  # each layer's channels, in multiples of the first's
 FEATURES = 128
 UNITS = 64
+CACHED_VALUES = 1_500_000  # a CPU takes a few slices at a time, whose maps stay in its cache
 
 
 class SliceCnn(nn.Module):
@@ -23,6 +25,7 @@ class SliceCnn(nn.Module):
         widths = [filters * multiple for multiple in WIDTHS]
         sizes = zip([1, *widths], widths, strict=False)
         self.convs = nn.ModuleList(nn.Conv2d(*size, 3, padding=1) for size in sizes)
+        self.largest = widths[1]  # values per pixel, in the last map before a pool
         self.dense = nn.Linear(widths[-1] * 4 * 4, FEATURES)
         self.head = nn.Sequential(nn.Dropout(0.5), nn.Linear(FEATURES, n_classes))
         # He's scale: with no normalisation, torch's default lets the signal fade layer by layer.
@@ -33,14 +36,19 @@ class SliceCnn(nn.Module):
     def forward(self, slices: Tensor) -> tuple[Tensor, Tensor]:
         """Each slice's features and logits, from (scan, slice, height, width)."""
         maps = slices.flatten(0, 1)[..., None].contiguous().movedim(-1, 1)
+        size = math.ceil(CACHED_VALUES / self.largest / slices.shape[2:].numel())
+        runs = maps.split(size) if maps.is_cpu else [maps]
+        features = self.dense(torch.cat([self._convolved(run) for run in runs]))
+        features = features.relu().unflatten(0, slices.shape[:2])
+        return features, self.head(features)
+
+    def _convolved(self, maps: Tensor) -> Tensor:
         for layer, conv in enumerate(self.convs, 1):
             maps = conv(maps)
             if layer in (2, 4) and min(maps.shape[2:]) > 1:
                 maps = F.max_pool2d(maps, 2)  # before the ReLU, which then has less to do
             maps = maps.relu_()
-        maps = F.adaptive_avg_pool2d(maps, 4).flatten(1)
-        features = self.dense(maps).relu().unflatten(0, slices.shape[:2])
-        return features, self.head(features)
+        return F.adaptive_avg_pool2d(maps, 4).flatten(1)
 
 
 class SliceCnns(Network):

@@ -8,7 +8,7 @@ Shape = tuple[int, ...]
 PASSES = 0.75 + 0.25 / 3
 # Seconds of training per multiply-add of the forward pass, per value of a convolution's output, and
 # per convolution. Fitted on one recent CPU core; the GPU's are reckoned from an H100's peak rates.
-RATES = {"cpu": (2e-11, 2.5e-9, 1e-4), "cuda": (2e-14, 2e-11, 1e-4)}
+RATES = {"cpu": (1.4e-11, 4e-9, 5e-4), "cuda": (2e-14, 2e-11, 1e-4)}
 LANES = 16  # fewer channels than a vector register holds cost no less
 
 
@@ -31,10 +31,13 @@ def cnn3d(shape: Shape, device: str, width: int, norm: str, epochs: int) -> floa
 
 def adcnn(shape: Shape, device: str, f: int, epochs: int) -> float:
     voxels = math.prod(shape[1:])
+    third = max(voxels / 210, 800)  # small grids are padded more
+    if device == "cpu" and f >= 4:
+        third = 1000  # what Winograd's algorithm leaves of it
     layers = [
         (voxels, 27, 2),  # stands for the augmentation and the first pool
         (voxels / 10, 54, 32 * f),
-        (voxels / 210, 125 * 32 * f, 64 * f),
+        (third, 125 * 32 * f, 64 * f),
         (30, 27 * 64 * f, 64 * f),
     ]
     return _seconds(shape[0] * epochs, device, layers)

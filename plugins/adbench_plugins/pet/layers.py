@@ -19,9 +19,11 @@ def full_precision(tensor: Tensor) -> torch.autocast:
 
 def convolve(maps: Tensor, conv: nn.Conv3d) -> Tensor:
     """`conv` without its bias, which the normalisation after it would remove."""
-    # Winograd's transforms pay only on wide, deep maps, and need more precision than bfloat16.
+    # Winograd's transforms pay only in large layers, and need more precision than bfloat16.
+    if maps.is_cpu and conv.in_channels >= 128 and conv.kernel_size[0] == 5:
+        return winograd.convolve(maps, conv, axes=3)
     if maps.is_cpu and conv.in_channels >= 64 and maps.shape[1] >= 16:
-        return winograd.convolve(maps, conv)
+        return winograd.convolve(maps, conv, axes=1)
     maps = F.conv3d(maps.movedim(-1, 1), conv.weight, None, 1, conv.padding, conv.dilation)
     return maps.movedim(1, -1)
 
