@@ -1,5 +1,10 @@
 """The training loop, and every method from fit to prediction."""
 
+import ast
+import gc
+import inspect
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -82,6 +87,15 @@ def test_rows_and_fusion_share_each_pairs_network(make_train, epochs):
     assert epochs[3:] == epochs[:3]
 
 
+def test_undiagnosed_scans_do_not_make_a_network_train_again(make_train, epochs):
+    train = make_train(classes=("NC", "MCI", "AD"), shelf="stages")
+    pair = replace(train.only([0, 2]), unlabelled=make_train(8, seed=1).x)
+    small("3dcnn", epochs=1).fit(pair)
+    small("3dcnn-svm", epochs=1).fit(pair)
+    small("3dcnn-svm", epochs=1).fit(train)
+    assert epochs == [("NC", "AD"), ("NC", "MCI"), ("MCI", "AD")]
+
+
 def test_accumulated_batches_make_the_update_of_one_large_batch(make_train):
     train, settings = make_train(), Cnn(width=2, epochs=1, dropout=0, learning_rate=0.1)
     large = replace(settings, batch_size=16, accumulate=1)
@@ -155,3 +169,22 @@ def test_weights_trained_on_a_gpu_predict_the_same_on_a_cpu(make_train, name, mi
     trains = [make_train(grid=(32, 36, 34), shelf="stages", device=d) for d in ("cuda", "cpu")]
     gpu, cpu = (predict(method.fit(train), train.x, 2).probabilities for train in trains)
     np.testing.assert_allclose(gpu, cpu, atol=tolerance)
+
+
+def test_threads_can_read_scans_while_garbage_is_collected(make_train):
+    """NumPy parses a file's header with `ast`, which Python 3.11 shares between threads."""
+    scans, usual = make_train(8).x, gc.get_threshold()
+
+    def switch_threads(*_):
+        if inspect.currentframe().f_back.f_code is ast.parse.__code__:
+            time.sleep(1e-4)
+
+    gc.callbacks.append(switch_threads)
+    gc.set_threshold(3, 10**6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            read = list(pool.map(scans.__getitem__, [0] * 40))
+    finally:
+        gc.set_threshold(*usual)
+        gc.callbacks.remove(switch_threads)
+    assert (np.array(read) == scans[0]).all()

@@ -38,8 +38,6 @@ class Fused:
 
 def pairs(train: adbench.Train) -> list[adbench.Train]:
     """The two-class tasks, which share their stages with a suite's tasks of the same classes."""
-    if train.n_classes == 2:
-        return [train]
     return [train.only(pair) for pair in combinations(range(train.n_classes), 2)]
 
 

@@ -63,6 +63,7 @@ class Cnn(Schedule):
     def fit(self, train: adbench.Train) -> adbench.Predictor:
         from adbench_plugins.pet import cnn3d
 
+        train = train.only(range(train.n_classes))  # without the pool, as the SVM rows key it
         return cnn3d.build(train, self, train.stage(cnn3d.learn, self)).probabilities
 
     def cost(self, shape: Shape, device: str) -> float:

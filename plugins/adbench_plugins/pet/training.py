@@ -2,9 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -111,18 +111,18 @@ class Trainer(Generic[Net]):
     def _epoch(self, optimiser: torch.optim.Optimizer, train: adbench.Train) -> float:
         self.network.train()
         order = torch.randperm(len(train.y)).numpy()
-        batches = self._batches(train.x, order)
         size, total = self.schedule.batch_size, torch.zeros((), device=self.device)
         labels = torch.as_tensor(train.y[order], dtype=torch.long, device=self.device)
-        for update in labels.split(size * self.schedule.accumulate):
-            optimiser.zero_grad()
-            for batch in update.split(size):
-                loss = self.loss(next(batches), batch) * (len(batch) / len(update))
-                loss.backward()
-                total += loss.detach()
-            if self.schedule.clip:
-                nn.utils.clip_grad_norm_(self.network.parameters(), self.schedule.clip)
-            optimiser.step()
+        with closing(self._batches(train.x, order)) as batches:
+            for update in labels.split(size * self.schedule.accumulate):
+                optimiser.zero_grad()
+                for batch in update.split(size):
+                    loss = self.loss(next(batches), batch) * (len(batch) / len(update))
+                    loss.backward()
+                    total += loss.detach()
+                if self.schedule.clip:
+                    nn.utils.clip_grad_norm_(self.network.parameters(), self.schedule.clip)
+                optimiser.step()
         return total.item()
 
     def _held_loss(self, held: adbench.Train) -> float:
@@ -141,7 +141,7 @@ class Trainer(Generic[Net]):
         )
         return torch.autocast(torch.device(self.device).type, torch.bfloat16, enabled=mixed)
 
-    def _batches(self, x: Any, order: np.ndarray) -> Iterator[list[Tensor]]:
+    def _batches(self, x: Any, order: np.ndarray) -> Generator[list[Tensor], None, None]:
         """The network's inputs, in this order. Threads read ahead while the device computes."""
 
         def read(rows: np.ndarray) -> list[Tensor]:
