@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from adbench.stages import Checkpoint as Checkpoint
     from adbench.tables import cohort_from_table as cohort_from_table
     from adbench.tables import diagnoses as diagnoses
+    from adbench.tables import people_of as people_of
     from adbench.tables import read_table as read_table
     from adbench.tuning import Tuned as Tuned
     from adbench.volumes import Volumes as Volumes
@@ -61,6 +62,7 @@ _HOMES = {
     "data_folder": "files",
     "diagnoses": "tables",
     "hookimpl": "hooks",
+    "people_of": "tables",
     "predict": "prediction",
     "read_table": "tables",
     "replacing": "files",

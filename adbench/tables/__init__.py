@@ -2,6 +2,7 @@
 
 from adbench.tables.building import cohort_from_table, features_from_table
 from adbench.tables.labels import diagnoses
+from adbench.tables.people import people_of
 from adbench.tables.reading import read_table
 
-__all__ = ["cohort_from_table", "diagnoses", "features_from_table", "read_table"]
+__all__ = ["cohort_from_table", "diagnoses", "features_from_table", "people_of", "read_table"]

@@ -140,7 +140,7 @@ def _who(table: pd.DataFrame, subject: str | None, rows: np.ndarray) -> np.ndarr
         return np.array([f"row{number}" for number in range(1, len(rows) + 1)])
     column = table[subject].iloc[rows]
     check_no_summary(column)
-    return people.without_visits(people.people_in(column))
+    return people.people_of(column)
 
 
 def _label_notes(

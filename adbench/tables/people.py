@@ -114,6 +114,11 @@ def check_no_visits(table: pd.DataFrame, unwanted: Collection[str]) -> None:
             )
 
 
+def people_of(column: pd.Series) -> np.ndarray:
+    """Each row's person, whatever the case, and less any visit that the identifier names."""
+    return without_visits(people_in(column))
+
+
 def without_visits(who: np.ndarray) -> np.ndarray:
     """The people, if these identifiers name their visits or scans; otherwise as they are."""
     if not any(map(PERSON_PART.search, who[:: len(who) // 1000 + 1].tolist())):

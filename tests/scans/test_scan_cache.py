@@ -45,6 +45,32 @@ def test_only_what_changed_is_done_again(manifest, worked_on):
     assert [a == b for a, b in zip(first.names, second.names, strict=True)] == [True, False, True]
 
 
+def test_a_passing_failure_is_not_remembered(manifest, monkeypatch):
+    read = pipeline.read_image
+
+    def hiccup(path):
+        if path.name == "1.nii":
+            raise OSError("Input/output error")
+        return read(path)
+
+    monkeypatch.setattr(pipeline, "read_image", hiccup)
+    first = loaded(manifest).cohort.x
+    assert len(first) == 2
+    expected = first[0]
+    os.truncate(first.folder / first.names[0], 1000)
+    monkeypatch.setattr(pipeline, "read_image", read)
+    second = loaded(manifest).cohort.x
+    assert len(second) == 3
+    assert np.array_equal(second[0], expected)
+
+
+def test_views_join_and_take_with_their_covariates():
+    aged = adbench.Volumes(Path(), ("a", "b"), (1, 1, 1), {"age": np.array([70.0, 80])})
+    joined = (aged + adbench.Volumes(Path(), ("c",), (1, 1, 1))).take([False, True, True])
+    assert joined.names == ("b", "c")
+    np.testing.assert_array_equal(joined.covariates["age"], [80, np.nan])
+
+
 def test_settings_and_code_are_part_of_the_key(manifest, worked_on, monkeypatch):
     loaded(manifest)
     loaded(manifest, min_match=0.5)

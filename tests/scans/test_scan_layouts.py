@@ -9,7 +9,7 @@ import adbench
 from adbench_plugins.scans.adni import AdniPet
 from adbench_plugins.scans.bids import UNNAMED, Bids
 from adbench_plugins.scans.columns import Table
-from adbench_plugins.scans.manifest import Manifest
+from adbench_plugins.scans.manifest import BY_PART, Manifest
 from adbench_plugins.scans.pipeline import IN_MNI
 from adbench_plugins.scans.space import AFFINE, template
 from adbench_plugins.scans.tracers import NOT_FDG, is_fdg
@@ -43,6 +43,34 @@ def test_a_manifest_gives_scans_in_time_order(tmp_path):
     assert list(cohort.x.covariates["age"][:3]) == [65, 69, 71]
     assert list(cohort.covariates["site"]) == ["south", "north", "north", "north"]
     assert cohort.exclusions == {"no path": 1, "no subject": 1}
+
+
+def test_a_manifest_as_typed(tmp_path):
+    for number in range(3):
+        save(tmp_path / f"{number}.nii", number)
+    text = "path,subject,label,visit,site\n0.nii,a,AD,1y,North\n1.nii,a,NC,6m,north\n2.nii,b,AD,,"
+    cohort = loaded(write(tmp_path / "scans.csv", text)).cohort
+    assert labels(cohort) == ["NC", "AD", "AD"]
+    assert list(cohort.covariates["site"].fillna("")) == ["north", "north", ""]
+
+
+def test_a_subject_column_that_names_visits_gives_people(tmp_path):
+    for number in range(3):
+        save(tmp_path / f"{number}.nii", number)
+    text = "path,subject,label\n0.nii,P17_V10,AD\n1.nii,P17_V2,NC\n2.nii,P18_V1,NC"
+    cohort = loaded(write(tmp_path / "scans.csv", text)).cohort
+    assert list(cohort.people) == ["P17", "P17", "P18"]
+    assert labels(cohort) == ["NC", "AD", "NC"]
+    assert BY_PART in cohort.notes
+    with pytest.raises(adbench.InputError, match="rounded"):
+        loaded(write(tmp_path / "scans.csv", text.replace("P18_V1", "1.23E+11")))
+    with pytest.raises(adbench.InputError, match="No scan can be used"):
+        loaded(write(tmp_path / "scans.csv", "path,subject,label\n0.nii,,NC\n1.nii,,AD"))
+
+
+def test_numbered_folders_keep_their_zeros(tmp_path):
+    manifest = write(tmp_path / "scans.csv", "scan,subject,label\n001,a,NC\n01,b,AD")
+    assert [path.name for path in listed(Manifest(), manifest).scans["path"]] == ["001", "01"]
 
 
 def test_a_table_of_scores_is_no_manifest(tmp_path):
@@ -152,6 +180,31 @@ def test_bids_prefers_the_uniform_image_and_needs_a_tracer(bids):
     assert not any(listed(Bids(assume_fdg=True), bids).scans["fault"])
 
 
+PEOPLE = {"participants.tsv": "participant_id,group,lab\nsub-01,NC,x\nsub-02,AD,y"}
+FIRST, SECOND = "sub-01/sub-01_sessions.tsv", "sub-02/sub-02_sessions.tsv"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        PEOPLE,
+        {"participants.tsv": "participant_id,group,lab\n1,NC,x\n2,AD,y\n10,NC,z"},
+        {FIRST: "session_id,dx,lab\n01,NC,x\n1,AD,z", SECOND: "session_id,dx,lab\n01,AD,y"},
+        {FIRST: "session_id,dx,lab\n1,NC,x\n2,AD,z", SECOND: "session_id,dx,lab\n1,AD,y"},
+        PEOPLE | {FIRST: "session_id,acq_time\nses-01,1877-06-15T13:45:30", SECOND: "session_id"},
+        PEOPLE | {"sub-01/ses-01/pet/._sub-01_ses-01_trc-FDG_pet.json": "a Mac's own file"},
+    ],
+)
+def test_bids_tables_as_people_save_them(tmp_path, files):
+    images = [f"sub-{n}/ses-01/pet/sub-{n}_ses-01_trc-FDG_pet.nii" for n in ("01", "02")]
+    for name, text in (dict.fromkeys(images, "") | files).items():
+        write(tmp_path / name, text)
+    scans = listed(Bids(), tmp_path, site="lab").scans
+    assert scans[["label", "site"]].to_numpy().tolist() == [["NC", "x"], ["AD", "y"]]
+    with pytest.raises(adbench.InputError, match=r"tsv has no column 'ward'"):
+        listed(Bids(), tmp_path, site="ward")
+
+
 def test_caps_is_resampled_but_not_registered(bids, tmp_path):
     ending = "trc-18FFDG_rec-coregiso_pet_space-MNI152NLin2009cSym_desc-Crop_suvr-pons2_pet.nii.gz"
     for sub, power in (("01", 1), ("02", 2)):
@@ -240,3 +293,14 @@ def test_an_adni_download_needs_its_collection(download):
     (download / "fdg_1_02_2026.csv").unlink()
     with pytest.raises(adbench.InputError, match="no collection CSV"):
         loaded(download)
+
+
+@pytest.mark.parametrize("folder", ["2024-01-31_10_00_00", "tau-study", "903_S_4100"])
+def test_folders_above_an_adni_download_say_nothing_of_its_scans(tmp_path, folder):
+    paths = [write(tmp_path / folder / f"I{n}.nii", "") for n in (6, 9)]
+    rows = "".join(f'\nI{n},902_S_0040,CN,"{UNIFORM}",3/20/200{n}' for n in (6, 9))
+    write(tmp_path / folder / "fdg.csv", f"Image Data ID,Subject,Group,Description,Acq Date{rows}")
+    scans = listed(AdniPet(), tmp_path / folder / "fdg.csv").scans
+    assert list(scans["path"]) == paths
+    assert list(scans["date"].dt.year) == [2006, 2009]
+    assert not any(scans["fault"])

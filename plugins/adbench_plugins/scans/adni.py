@@ -57,6 +57,7 @@ class AdniPet(ScanDataset):
         if not on_disk:
             raise adbench.InputError(f"There are no ADNI images under {root}. Unzip them there.")
         listed = pd.concat([_rows(Table.read(file), source, on_disk) for file in collections])
+        listed["path"] = root / listed["path"]
         listed = listed.drop_duplicates("image").reset_index(drop=True)
 
         fdg = listed[listed["rank"].notna()]
@@ -99,7 +100,7 @@ def _rows(table: Table, source: adbench.Source, on_disk: dict[int, Path]) -> pd.
     rank = table.text("Description").fillna("").map(_rank)
     is_pet = table.text("Modality").fillna("PET").str.upper().isin(["PET", "PT"])
     # A spreadsheet may have rewritten the table's dates, but not the folder's.
-    day = paths.str.extract(r".*[/\\](\d{4}-\d\d-\d\d)_")[0]
+    day = paths.str.extract(r".*\b(\d{4}-\d\d-\d\d)(?:_\d\d){3}")[0]
     date = pd.to_datetime(day, format="%Y-%m-%d", errors="coerce").astype("datetime64[s]")
     if (paths.notna() & date.isna()).any():
         date = date.fillna(table.dates("Acq Date", month_first=True))
@@ -141,7 +142,10 @@ def _names_other_tracer(path: str) -> bool:
 
 
 def _images(root: Path) -> dict[int, Path]:
-    """Each image on disk by its ID: a NIfTI or Analyze file if there is one, else a DICOM slice."""
+    """Each image on disk by its ID: a NIfTI or Analyze file if there is one, else a DICOM slice.
+
+    Paths are relative, so that no folder above the download lends it a date or a tracer.
+    """
     found: dict[int, Path] = {}
     for folder, _, files in sorted(os.walk(root, followlinks=True)):
         in_folder = re.search(r"\bI(\d+)$", folder)
@@ -150,7 +154,7 @@ def _images(root: Path) -> dict[int, Path]:
             if number and not name.startswith("."):
                 earlier = found.get(int(number[1]))
                 if earlier is None or (earlier.suffix == ".dcm" and not name.endswith(".dcm")):
-                    found[int(number[1])] = Path(folder, name)
+                    found[int(number[1])] = Path(folder, name).relative_to(root)
     return found
 
 

@@ -70,7 +70,9 @@ class ScanDataset(adbench.Dataset):
         scans = scans[scans["fault"] == ""].reset_index(drop=True)
         if scans.empty:
             raise adbench.InputError("No scan can be used. The reasons are listed above.")
-        covariates = scans[["sex", "age", "site"]].dropna(axis=1, how="all")
+        sites = scans["site"].groupby(scans["site"].astype("string").str.casefold())
+        covariates = scans[["sex", "age"]].assign(site=sites.transform("first"))
+        covariates = covariates.dropna(axis=1, how="all")
         ages = {"age": scans["age"].to_numpy(float)} if "age" in covariates else {}
         grid = tuple(millimetres // self.voxel for millimetres in (160, 200, 152))
         return adbench.Cohort(
@@ -136,7 +138,7 @@ def _in_time_order(scans: pd.DataFrame) -> pd.DataFrame:
     visit = scans["visit"].astype("string").str.lower().replace(FIRST_VISITS)
     number = pd.to_numeric(visit.str.extract(r"(\d+)")[0])
     clues = scans[["date", "age"]].assign(
-        visit=number * np.where(visit.str.match("y", na=False), 12, 1)
+        visit=number * np.where(visit.str.contains(r"^y|\d ?y", na=False), 12, 1)
     )
     whole = clues.notna().groupby(scans["subject"].fillna("")).transform("all")
     keys = scans[["subject"]].join(clues.where(whole))

@@ -1,5 +1,7 @@
 """BIDS folders, and the CAPS folders that Clinica's pet-linear pipeline writes."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +11,7 @@ import pandas as pd
 import adbench
 from adbench_plugins.scans import names, tracers
 from adbench_plugins.scans.base import Listing, ScanDataset, path_of
-from adbench_plugins.scans.columns import DATE, LABEL, Table, nearest_diagnoses
+from adbench_plugins.scans.columns import DATE, LABEL, SITE, Table, nearest_diagnoses
 
 PLACES = ("sub-*/pet", "sub-*/ses-*/pet", "subjects/sub-*/ses-*/pet_linear")
 PREFERRED = (*names.RESOLUTIONS, "coregstd", "coregavg")  # reconstructions, best first
@@ -49,7 +51,7 @@ class Bids(ScanDataset):
             sidecar
             for folder in path.parents[: len(path.relative_to(root).parts)]
             for sidecar in sorted(folder.glob("*pet.json"))
-            if names.entities(sidecar).items() <= named.items()
+            if not sidecar.name.startswith(".") and names.entities(sidecar).items() <= named.items()
         ]
         fdg = names.declared_fdg(path, inherited=tuple(inherited))
         fault = {True: "", False: tracers.NOT_FDG, None: "" if self.assume_fdg else UNNAMED}[fdg]
@@ -86,9 +88,11 @@ def _described(
         )
     if not by_session:
         people.require(*labels, remedy="Name the diagnosis column with --label.")
+    if source.site and not sessions.find(source.site):
+        (sessions if people.frame.empty else people).require(source.site, remedy="Check --site.")
 
-    visits = _rows(sessions, labels, source, ["subject", "visit"])
-    persons = _rows(people, labels, source, ["subject"]).set_index("subject")
+    visits = _rows(sessions, labels, source, scans[["subject", "visit"]])
+    persons = _rows(people, labels, source, scans[["subject"]]).set_index("subject")
     persons = persons.reindex(scans["subject"]).reset_index(drop=True)
     scans = scans.merge(visits, how="left", on=["subject", "visit"])
     scans = scans.assign(**{c: scans[c].fillna(persons[c]) for c in ("sex", "age", "site")})
@@ -109,6 +113,7 @@ def _tables(place: Path) -> tuple[Table, Table]:
     frames = [
         Table.read(file).frame.rename(columns=str.lower).assign(participant_id=file.parent.name)
         for file in sorted(place.glob("sub-*/sub-*_sessions.tsv"))
+        if len(file.read_bytes().strip().splitlines()) > 1  # some hold only their header
     ]
     sessions = (
         Table("sub-*_sessions.tsv", pd.concat(frames, ignore_index=True)) if frames else nothing
@@ -117,7 +122,11 @@ def _tables(place: Path) -> tuple[Table, Table]:
     return Table.read(participants) if participants.is_file() else nothing, sessions
 
 
-def _rows(table: Table, labels: list[str], source: adbench.Source, keys: list[str]) -> pd.DataFrame:
+def _rows(
+    table: Table, labels: list[str], source: adbench.Source, scanned: pd.DataFrame
+) -> pd.DataFrame:
+    """A row for each person, or each session if `scanned` has those too."""
+    keys = list(scanned.columns)
     subject = source.subject if source.subject and table.find(source.subject) else "participant_id"
     for name in () if table.frame.empty else (subject, "session_id")[: len(keys)]:
         table.require(name, remedy="BIDS tables need it.")
@@ -129,11 +138,26 @@ def _rows(table: Table, labels: list[str], source: adbench.Source, keys: list[st
             "date": table.dates(*DATE),
             "age": table.ages(),
             "sex": table.sexes(),
-            "site": table.sites(source),
+            "site": table.text(source.site) if source.site else table.text(*SITE),
         }
     ).dropna(subset=keys)
+    rows = rows.assign(**{key: _as_on_disk(rows[key], scanned[key]) for key in keys})
     if not (clashes := rows[rows.groupby(keys)["label"].transform("nunique") > 1]).empty:
         raise adbench.InputError(
             f"{table.name} gives {clashes['subject'].iloc[0]} two diagnoses at once. Keep one row."
         )
     return rows.groupby(keys, as_index=False).first()
+
+
+def _as_on_disk(typed: pd.Series, on_disk: pd.Series) -> pd.Series:
+    """Names as the folders spell them, where a table has another case or lost leading zeros."""
+
+    def loose(name: str) -> str:
+        return re.sub(r"\b0+\B", "", name.casefold())
+
+    found = set(on_disk)
+    unmatched = defaultdict(list)
+    for name in found - set(typed):
+        unmatched[loose(name)].append(name)
+    meant = {name: unmatched[loose(name)] for name in set(typed) - found}
+    return typed.replace({name: like[0] for name, like in meant.items() if len(like) == 1})

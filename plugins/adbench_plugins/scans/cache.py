@@ -21,7 +21,7 @@ from rich.console import Console
 from rich.progress import track
 
 import adbench
-from adbench_plugins.scans.job import BadScan, Outcome, Recipe, files_of
+from adbench_plugins.scans.job import UNREADABLE, BadScan, Outcome, Recipe, files_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -85,9 +85,11 @@ def _cached(root: Path, path: Path, recipe: Recipe) -> Outcome | None:
     try:
         record = _record(root, _hash_file(root, path).read_text(), recipe)
         outcome = Outcome(**json.loads(record.read_bytes()))
-    except (OSError, ValueError):
+        if not outcome.fault:  # raises if the volume is gone or cut short
+            adbench.Volumes(root / "volumes", (), ()).read(outcome.volume)
+    except (OSError, ValueError, EOFError):
         return None if os.access(path, os.F_OK) else Outcome(fault="file not found")
-    return outcome if outcome.fault or (root / "volumes" / outcome.volume).exists() else None
+    return outcome
 
 
 def _prepare(root: Path, path: Path, recipe: Recipe) -> Outcome:
@@ -108,6 +110,8 @@ def _prepare(root: Path, path: Path, recipe: Recipe) -> Outcome:
         draw(head, (root / "volumes" / outcome.volume).with_suffix(".png"))
     except BadScan as fault:
         outcome = Outcome(fault=str(fault))
+        if outcome.fault == UNREADABLE:  # not recorded, as a network drive may be to blame
+            return outcome
     if _hash_file(root, path) != hash_file:
         return Outcome(fault="file changed while it was read")
     write(_record(root, content, recipe), json.dumps(asdict(outcome)))
@@ -134,4 +138,4 @@ def _record(root: Path, content: str, recipe: Recipe) -> Path:
 
 def write(path: Path, text: str) -> None:
     with adbench.replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        scratch.write_text(text, encoding="utf-8", errors="replace")  # for odd bytes in paths

@@ -8,10 +8,13 @@ import pandas as pd
 
 import adbench
 
+PATH = ("path", "file", "file_path", "file_name", "image_path", "scan_path", "image", "scan", "pet")
 LABEL = ("label", "diagnosis", "dx", "group", "class")
 SUBJECT = ("subject", "subject_id", "participant_id", "ptid", "rid", "patient_id", "patient")
+SITE = ("site", "centre", "center")
 DATE = ("date", "scan_date", "acq_date", "examination_date", "examdate", "acq_time")
 WINDOW = pd.Timedelta(days=180)  # the furthest that a diagnosis may be from its scan
+EARLIEST_YEAR = 1700  # BIDS hides real dates by moving them to before 1925
 
 _DATE_FORMATS = (
     *("%Y %m %d", "%Y%m%d", "%m %d %Y", "%d %m %Y", "%m %d %y", "%d %m %y"),
@@ -28,7 +31,12 @@ class Table:
 
     @classmethod
     def read(cls, path: Path, *as_text: str | None) -> "Table":
-        return cls(path.name, adbench.read_table(path, text=as_text))
+        """Files, people and sessions stay text, so that 001 is not 1."""
+        frame = adbench.read_table(path, text=as_text)
+        naming = set(map(squashed, (*PATH, *SUBJECT, "session_id")))
+        if numbered := [name for name in frame.select_dtypes(float) if squashed(name) in naming]:
+            frame = adbench.read_table(path, text=[*as_text, *numbered])
+        return cls(path.name, frame)
 
     def find(self, *names: str) -> str | None:
         for key in map(squashed, names):
@@ -64,7 +72,7 @@ class Table:
         fitting = []
         for form in _DATE_FORMATS:
             dates = pd.to_datetime(text, format=form, errors="coerce").astype("datetime64[s]")
-            if dates.count() == text.count() and not (dates.dt.year < 1900).any():
+            if dates.count() == text.count() and not (dates.dt.year < EARLIEST_YEAR).any():
                 fitting.append(dates)
         if fitting and (month_first or all(dates.equals(fitting[0]) for dates in fitting)):
             return fitting[0]
@@ -88,7 +96,7 @@ class Table:
     def sites(self, source: adbench.Source) -> pd.Series:
         if source.site:
             return self.text(self.require(source.site, remedy="Check --site."))
-        return self.text("site", "centre", "center")
+        return self.text(*SITE)
 
 
 def squashed(name: object) -> str:

@@ -42,5 +42,5 @@ def files_of(path: Path) -> list[Path]:
     if suffix := next((s for s in path.suffixes if s.lower() in (".hdr", ".img")), None):
         before, _, after = path.name.rpartition(suffix)
         parts = (f"{before}{s}{after}" for s in (".hdr", ".img", ".mat", ".HDR", ".IMG", ".MAT"))
-        return [file for name in parts if (file := path.with_name(name)).exists()]
+        return sorted({path, *filter(Path.exists, map(path.with_name, parts))})
     return [path]

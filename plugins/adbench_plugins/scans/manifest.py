@@ -10,10 +10,10 @@ import pandas as pd
 import adbench
 from adbench_plugins.scans import names, tracers
 from adbench_plugins.scans.base import Listing, ScanDataset, path_of
-from adbench_plugins.scans.columns import DATE, LABEL, SUBJECT, Table, squashed
+from adbench_plugins.scans.columns import DATE, LABEL, PATH, SUBJECT, Table, squashed
 
-PATH = ("path", "file", "file_path", "file_name", "image_path", "scan_path", "image", "scan", "pet")
 LARGEST_RECOGNISED = 5_000_000  # bytes; a larger table is not read just to see what it is
+BY_PART = "The subject column names visits, so scans are grouped by the person's part of it."
 
 
 @dataclass(frozen=True)
@@ -42,27 +42,37 @@ class Manifest(ScanDataset):
             return table.text(table.require(*([chosen] if chosen else usual), remedy=remedy))
 
         entries = column(None, PATH, "Add one that gives each scan's file or DICOM folder.")
-        people = column(source.subject, SUBJECT, "Name the column of people with --subject.")
+        typed = column(source.subject, SUBJECT, "Name the column of people with --subject.")
         labels = column(source.label, LABEL, "Name the diagnosis column with --label.")
         listed = entries.dropna()
         if listed.empty:
             raise adbench.InputError(f"{path.name} lists no scans. Give each a row with its path.")
+        people, visits = _people_and_visits(typed[listed.index].dropna())
         stated = table.text("tracer", "trc", "radiotracer", "radiopharmaceutical").fillna("")
         scans = pd.DataFrame(
             list(map(_scan, listed, stated[listed.index], repeat(path))), listed.index
         )
         scans = scans.assign(
-            subject=people.groupby(people.str.casefold()).transform("first"),
+            subject=people,
             label=labels,
             date=table.dates(*DATE),
-            visit=table.text("visit", "session", "session_id", "viscode"),
+            visit=table.text("visit", "session", "session_id", "viscode").fillna(visits),
             age=table.ages(),
             sex=table.sexes(),
             site=table.sites(source),
             resolution=table.numbers("resolution", "fwhm").fillna(scans["resolution"]),
         ).loc[listed.index]
         scans.loc[scans["subject"].isna(), "fault"] = "no subject"
-        return Listing(scans, {"no path": len(entries) - len(listed)})
+        notes = (BY_PART,) if visits.notna().any() else ()
+        return Listing(scans, {"no path": len(entries) - len(listed)}, notes)
+
+
+def _people_and_visits(typed: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Identifiers as people, and the visits of those such as P17_V2."""
+    people = pd.Series(adbench.people_of(typed), typed.index, "string")
+    pairs = zip(typed.str.casefold(), people.str.casefold(), strict=True)
+    rests = [whole.partition(person)[2].lstrip("-_ ./\\") or None for whole, person in pairs]
+    return people, pd.Series(rests, typed.index, "string")
 
 
 def _scan(entry: str, tracer: str, manifest: Path) -> dict[str, object]:

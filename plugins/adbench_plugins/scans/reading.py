@@ -10,7 +10,7 @@ import nibabel as nib
 import numpy as np
 
 from adbench_plugins.scans import tracers
-from adbench_plugins.scans.job import BadScan
+from adbench_plugins.scans.job import UNREADABLE, BadScan
 
 MOST_VOXELS = 2**28  # over all frames: 1 GB once read
 FRAMES = "several frames were averaged"
@@ -28,10 +28,10 @@ class Scan:
 
 
 def read_image(path: Path) -> Scan:
-    """Read NIfTI, Analyze or any other volume format that nibabel knows."""
+    """Read NIfTI, Analyze, MGH or MINC: the formats whose every file the cache's key covers."""
     image = nib.load(path)
-    if not isinstance(image, nib.spatialimages.SpatialImage):
-        raise BadScan("not a 3D image")
+    if not isinstance(image, nib.AnalyzeImage | nib.MGHImage | nib.Minc1Image):
+        raise BadScan(UNREADABLE)
     check_shape(image.shape)
     remarks, claims_mni = [], False
     header = image.header
