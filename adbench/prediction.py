@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adbench.cohort import UNLABELLED, Cohort
+from adbench.cohort import UNLABELLED, Cohort, Source
 from adbench.errors import InputError
 from adbench.fits.lineup import protocol_of
 from adbench.loading import kind_of, load, source_of
@@ -53,7 +53,7 @@ def predict(
 
     cohort = load(registry, source, dataset, scoped(settings, "dataset")).cohort
     train, view = training_set(chosen, cohort, protocol_of(settings).top, seed)
-    x, subjects = _matched(rows, cohort, train.features, source.subject)
+    x, subjects = _matched(rows, cohort, train.features, source)
     people = len(set(cohort.people[cohort.y != UNLABELLED]))
     say(f"Training on {people:,} people with a diagnosis, and {len(train.features)} features.")
     for note in (*cohort.notes, *_cautions(x[:, view.columns], subjects, cohort, view.columns)):
@@ -77,14 +77,14 @@ def predict(
 
 
 def _matched(
-    new: Any, cohort: Cohort, used: Sequence[str], subject: str | None
+    new: Any, cohort: Cohort, used: Sequence[str], source: Source
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The new rows in the cohort's columns. Only those that the method reads must be there."""
     origins = {feature.split("=")[0] for feature in used}
     places = [i for i, feature in enumerate(cohort.features) if feature.split("=")[0] in origins]
     earlier = {cohort.features[i]: np.asarray(cohort.x)[:, i] for i in places}
     try:
-        found, subjects = features_from_table(new, earlier, subject)
+        found, subjects = features_from_table(new, earlier, source)
     except InputError as error:
         raise InputError(f"The new people: {error}") from None
     x = np.full((len(found), len(cohort.features)), np.nan)

@@ -98,13 +98,14 @@ def cohort_from_table(frame: pd.DataFrame, source: Source, like: Cohort | None =
 
 
 def features_from_table(
-    new: Path | pd.DataFrame, earlier: Mapping[str, np.ndarray], subject: str | None = None
+    new: Path | pd.DataFrame, earlier: Mapping[str, np.ndarray], source: Source
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """New people's values of a cohort's `earlier` columns, and who they are if a column says.
 
     Columns are matched by name, and others are ignored. Rows keep their order.
     """
-    text = [*filter(None, [subject]), *(name.split("=")[0] for name in earlier if "=" in name)]
+    subject, site = source.subject, source.site
+    text = [*filter(None, (subject, site)), *(f.split("=")[0] for f in earlier if "=" in f)]
     table = read_table(new, text=text) if isinstance(new, Path) else tidy(new, text)
     x = np.array(list(columns.features_like(table, list(earlier)).values())).T
     for values, name in zip(x.T, earlier, strict=True):
@@ -112,7 +113,13 @@ def features_from_table(
     if not (subject and names.matching(subject, table.columns)):
         used = set(columns.origins(table, list(earlier)))
         subject = _person_column(table, columns.bookkeeping(table, used), set())
-    return x, people.people_in(table[names.find(subject, table.columns)]) if subject else None
+    if not subject:
+        return x, None
+    who = people.people_in(table[names.find(subject, table.columns)])
+    if source.ids == sites.PER_SITE:
+        site = names.find(site, table.columns) if site else columns.with_role(table, "site")
+        who = sites.per_site(who, columns.covariates(table, {}, site, exclude=()))
+    return x, who
 
 
 def _key_columns(table: pd.DataFrame, source: Source) -> tuple[str, str | None, str | None]:

@@ -229,21 +229,21 @@ def test_new_rows_are_matched_by_name(read, clinic):
             **{"volume": [3000, -999], "MMSE": [20, 21], "age": [70, 71], "ID": ["01", "02"]},
         }
     )
-    earlier = dict(zip(trained.features, trained.x.T, strict=True))
-    x, people = features_from_table(new, earlier)
+    like = dict(zip(trained.features, trained.x.T, strict=True)), adbench.Source()
+    x, people = features_from_table(new, *like)
     nan = np.nan
     np.testing.assert_array_equal(
         x, [[70, 20, 3000, 0.5, 0, 0, 1], [71, 21, nan, nan, 0, nan, nan]]
     )
     assert people.tolist() == ["01", "02"]
-    assert features_from_table(new.drop(columns="ID"), earlier)[1] is None
+    assert features_from_table(new.drop(columns="ID"), *like)[1] is None
     for faulty, message in (
         (new.drop(columns=["age", "HAND"]), "lacks columns.*: age, hand"),
         (new.assign(HAND="both"), "Row 1, column 'HAND': 'both'"),
         (new.assign(age="old"), "Row 1, column 'age': 'old'"),
     ):
         with pytest.raises(adbench.InputError, match=message):
-            features_from_table(faulty, earlier)
+            features_from_table(faulty, *like)
 
 
 def test_a_test_set_takes_the_features_and_classes_of_the_first_table(read, clinic):

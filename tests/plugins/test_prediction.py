@@ -103,3 +103,10 @@ def test_the_cohort_and_not_the_other_new_rows_says_what_a_cell_means(cohort):
 
 def test_new_people_need_no_identifier(cohort, new):
     assert list(predict(cohort, new, subject="id").row) == [1, 2]
+
+
+def test_new_people_are_named_with_their_site_where_sites_number_them(cohort, new, capsys):
+    new = new.assign(id="P001", site=["A", "B"])
+    table = predict(cohort.assign(site="A"), new, subject="id", ids="per-site")
+    assert list(table.subject) == ["P001@a", "P001@b"]
+    assert "too confident: 1." in capsys.readouterr().err
