@@ -12,7 +12,7 @@ from adbench.files import read_arrays, replacing
 from adbench.fits.lineup import are_twins, protocol_of
 from adbench.registry import Registry
 from adbench.report import Report, write_report
-from adbench.results import DatasetRecord, Entry, Run
+from adbench.results import FORMAT, DatasetRecord, Entry, Run
 from adbench.settings import settings_of
 from adbench.store import Store
 from adbench.suite import Suite
@@ -141,6 +141,7 @@ def _run(stores: Sequence[Store]) -> Run:
     merging = f"adbench merge {'DIR ' * len(runs)}--out DIR"
     return replace(
         runs[0],
+        format=FORMAT,
         suite=_suite(stores),
         command=" && ".join([*_union([run.command] for run in runs), merging]),
         versions=joined([run.versions for run in runs]),

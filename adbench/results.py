@@ -8,7 +8,7 @@ import pandas as pd
 
 from adbench.suite import Budget, Suite
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks `missing` here and `classes` in published figures; both have defaults
 SMALLEST_GROUP = 10  # nothing is published about a subset of fewer people
 
 

@@ -18,6 +18,7 @@ RNG = np.random.default_rng(0)
 Y = np.arange(120) % 3
 X = RNG.normal(size=(120, 6)) + np.outer(Y, [2, -2, 1, 0, 0, 0])
 LOGISTIC = adbench.Sklearn(LogisticRegression(tol=1e-10, max_iter=1000))
+QUICK = {"steps": 25, "learning_rate": 0.01, "ema": 0}
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -25,7 +26,7 @@ LOGISTIC = adbench.Sklearn(LogisticRegression(tol=1e-10, max_iter=1000))
     "model",
     [
         adbench.Classifier(adbench.Sklearn(LogisticRegression())),
-        adbench.Classifier("supervised", {"steps": 25, "learning_rate": 0.01, "ema": 0}),
+        adbench.Classifier("supervised", QUICK | {"precision": "float64"}),  # tolerances are 1e-7
     ],
     ids=["logistic", "neural"],
 )

@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 import adbench
 from adbench.api import plan
+from adbench.results import FORMAT
 
 OPTIONS = {"label": "dx", "budgets": 30, "folds": 2, "draws": 2, "engine": "local"}
 
@@ -153,3 +155,10 @@ def test_the_draws_are_those_of_the_run_that_drew_labels(run, merge):
     merge("a b --out c")
     assert json.loads(Path("c/run.json").read_text())["suite"]["draws"] == 2
     assert "draws: 2 against 3" in merge("c more --out d").text
+
+
+def test_folders_of_different_formats_merge_into_the_current_one(merge):
+    shutil.copytree(Path(__file__).parents[1] / "harness/stored", "kept")
+    assert merge("kept/format-1 kept/format-2 --out both").status == 0
+    assert set(board("both").method) == {"dssl", "logistic", "fixmatch", "lda"}
+    assert json.loads(Path("both/run.json").read_text())["format"] == FORMAT
