@@ -78,6 +78,13 @@ def test_a_table_of_scores_is_no_manifest(tmp_path):
         assert not Manifest().recognises(write(tmp_path / "table.csv", text))
 
 
+def test_a_faulty_manifest_is_recognised_and_its_fault_named(tmp_path):
+    path = write(tmp_path / "scans.csv", "path,subject,label\na.nii,a,NC\nb.nii,b,AD\nTotal,2,2")
+    assert Manifest().recognises(path)
+    with pytest.raises(adbench.InputError, match="Row 4 is a summary"):
+        loaded(path)
+
+
 def test_a_manifest_must_say_whose_scans_they_are(tmp_path):
     with pytest.raises(adbench.InputError, match="--subject"):
         loaded(write(tmp_path / "scans.csv", "path,label\na.nii,NC"))

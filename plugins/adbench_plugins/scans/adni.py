@@ -57,7 +57,7 @@ class AdniPet(ScanDataset):
         if not on_disk:
             raise adbench.InputError(f"There are no ADNI images under {root}. Unzip them there.")
         listed = pd.concat([_rows(Table.read(file), source, on_disk) for file in collections])
-        listed["path"] = root / listed["path"]
+        listed["path"] = listed["path"].map(root.joinpath)
         listed = listed.drop_duplicates("image").reset_index(drop=True)
 
         fdg = listed[listed["rank"].notna()]

@@ -34,7 +34,7 @@ class Table:
         """Files, people and sessions stay text, so that 001 is not 1."""
         frame = adbench.read_table(path, text=as_text)
         naming = set(map(squashed, (*PATH, *SUBJECT, "session_id")))
-        if numbered := [name for name in frame.select_dtypes(float) if squashed(name) in naming]:
+        if numbered := [c for c in frame.select_dtypes(float).columns if squashed(c) in naming]:
             frame = adbench.read_table(path, text=[*as_text, *numbered])
         return cls(path.name, frame)
 

@@ -1,6 +1,7 @@
 """A table that lists scans."""
 
 import os
+import re
 from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
@@ -25,10 +26,13 @@ class Manifest(ScanDataset):
         try:
             if not path.is_file() or path.stat().st_size > LARGEST_RECOGNISED:
                 return False
+            names_images = bool(re.search(rb"\.(nii|hdr|dcm)\b", path.read_bytes()))
             table = Table.read(path)
             called_path = "path" in squashed(table.find(*PATH))
-        except (adbench.InputError, OSError):
+        except OSError:
             return False
+        except adbench.InputError:
+            return names_images  # so that loading it says what is wrong
         return any(
             called_path + bool(names.SCAN.search(entry)) + _exists(_located(entry, path)) >= 2
             for entry in table.text(*PATH).dropna()[:20]
