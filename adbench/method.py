@@ -88,7 +88,9 @@ class Train:
     def _content(self) -> str:
         inputs = content_of(self.x), content_of(self.unlabelled)
         parts = [part and part._content() for part in (self.validation, self.unselected)]
-        return digest(inputs, self.y, self.classes, self.features, self.seed, parts)
+        _, first, person = np.unique(self.people, return_index=True, return_inverse=True)
+        labels = self.y, self.classes, self.ordered, first[person]  # the grouping, not the codes
+        return digest(inputs, *labels, self.features, self.seed, parts)
 
 
 @dataclass(frozen=True, eq=False)

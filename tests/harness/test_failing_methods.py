@@ -1,5 +1,5 @@
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -119,6 +119,9 @@ def test_a_stage_resumes_and_then_is_read(tmp_path, monkeypatch):
     assert train.epochs == [1, 2, 3]
     assert train.stage(count_to_three, 8) == {"result": 8}
     assert len(list(tmp_path.glob("*.npz"))) == 2
+    for change in {"people": np.zeros(2)}, {"ordered": True}:
+        replace(train, **change).stage(count_to_three, 8)
+    assert len(list(tmp_path.glob("*.npz"))) == 4
 
 
 @pytest.mark.parametrize(
