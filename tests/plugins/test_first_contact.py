@@ -36,7 +36,7 @@ def test_help_imports_no_heavy_library_and_no_plugin():
         ("run --suite ssl-o", ["ssl-open"]),
         ("run --methods lda,fixm", ["lda,fixmatch"]),
         ("check balanced", ["balanced_accuracy"]),
-        ("predict --method logi", ["logistic"]),
+        ("predict --method logi", ["logistic", "logistic-balanced"]),
         ("new idea --kind n", ["neural"]),
     ],
 )

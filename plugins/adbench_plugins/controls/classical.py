@@ -65,6 +65,10 @@ class CdrTree:
 
 CONTROLS: dict[str, adbench.Method] = {
     "logistic": control("Ridge logistic regression", LogisticRegression(max_iter=1000)),
+    "logistic-balanced": control(
+        "Logistic regression that weighs every class alike",
+        LogisticRegression(max_iter=1000, class_weight="balanced"),
+    ),
     "lda": control(
         "Linear discriminant analysis with Ledoit-Wolf shrinkage",
         LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto"),
