@@ -75,8 +75,7 @@ def missing(plans: Sequence[Plan], store: Store) -> dict[str, list[Task]]:
 
 
 def schedule(tasks: dict[str, list[Task]], cpus: int, gpus: int) -> list[Job]:
-    jobs = [job for name in tasks for job in make_jobs(name, tasks[name], cpus, gpus)]
-    return sorted(jobs, key=lambda job: -job.cost)
+    return sorted(make_jobs(tasks, cpus, gpus), key=lambda job: -job.cost)
 
 
 def lanes(jobs: Sequence[Job], cpus: int, gpus: int) -> int:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,8 +13,8 @@ from adbench.method import Method, about
 from adbench.splits import Split
 
 GPU_SHARE = {"none": 0.0, "shared": 0.25, "whole": 1.0}
-# Larger stacks outgrow a CPU's cache, and gain little on a GPU.
-CPU_STACK, GPU_STACK = 100, 500
+CPU_STACK, GPU_STACK = 200, 500  # larger ones gain little
+SMALL_STACK = 10  # not worth dividing: most of its time is Python's, whatever its size
 STACK_BYTES = 2**30
 BATCH = 100  # fits that run one after another in a trial
 
@@ -89,20 +89,25 @@ def cost_of(method: Method, shape: tuple[int, ...], device: str) -> float:
     return seconds
 
 
-def make_jobs(dataset: str, tasks: Iterable[Task], cpus: int, gpus: int) -> Iterator[Job]:
-    groups = defaultdict(list)
-    for task in tasks:
-        shares, split = about(task.method).shares, task.split
-        alike = (task.name, task.classes)
-        groups[(shares, split.fold, split.draw) if shares else alike].append(task)
-    for group in groups.values():
+def make_jobs(tasks: Mapping[str, Sequence[Task]], cpus: int, gpus: int) -> Iterator[Job]:
+    """Group each dataset's fits. No stack on a CPU holds more than a core's share of the work."""
+    groups, work = defaultdict(list), 0.0
+    for dataset in tasks:
+        for task in tasks[dataset]:
+            shares, split = about(task.method).shares, task.split
+            alike = (shares, split.fold, split.draw) if shares else (task.name, task.classes)
+            groups[dataset, alike].append(task)
+            work += task.cost
+    for (dataset, _), group in groups.items():
         info = about(group[0].method)
         gpu = GPU_SHARE[info.gpu] if gpus else 0.0
         stacked = not info.shares and stacks(group[0].method)
         if info.shares:
             size = len(group)
         elif stacked:
-            size = min(GPU_STACK if gpu else CPU_STACK, STACK_BYTES // _bytes(group[0]))
+            share = max(SMALL_STACK, math.ceil(work / cpus / max(group[0].cost, 1e-9)))
+            size = GPU_STACK if gpu else min(CPU_STACK, share)
+            size = min(size, STACK_BYTES // _bytes(group[0]))
         else:
             size = 1 if info.inputs == "volume" else min(BATCH, -(-len(group) // cpus))
         group.sort(key=lambda task: task.split.fold)  # a fold's splits share their scaler

@@ -63,7 +63,7 @@ class Neural:
 
     def cost(self, shape: tuple[int, ...], device: str) -> float:
         rows = self.batch + self.unlabelled_batch
-        return self.steps * rows * (3e-7 if device == "cuda" else 3e-6) * max(1, shape[1] / 15)
+        return self.steps * rows * (3e-7 if device == "cuda" else 4.5e-6) * max(1, shape[1] / 15)
 
     def fit(self, train: Train) -> Predictor:
         return Fitted(self, fit_alone(self, train), train)

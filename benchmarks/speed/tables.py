@@ -56,24 +56,26 @@ def main() -> None:
     parser.add_argument("--methods", default=METHODS)
     parser.add_argument("--precisions", default="float32,bfloat16")
     parser.add_argument("--steps", type=int, default=1000)
-    parser.add_argument("--splits", type=int, help="in a stack; by default as in the main suite")
+    parser.add_argument("--splits", type=int, default=CPU_STACK, help="in a stack")
     args = parser.parse_args()
     torch.set_num_threads(1)
     keep_freed_memory()  # for both sides
-    splits = args.splits or (200 if args.device == "cuda" else CPU_STACK)
+    splits = args.splits
     trains = [problem(seed, args.device) for seed in range(splits)]
     precisions, rows = args.precisions.split(","), []
 
     for name in args.methods.split(","):
         plain(name, trains[0], 20)
-        base = min(seconds(partial(plain, name, train, args.steps)) for train in trains[:2])
-        row = [name, 1e6 * base / args.steps]
+        loops = [partial(plain, name, train, args.steps) for train in trains[:2]]
+        plains, stacks = list(map(seconds, loops)), []
         for precision in precisions:
             method = replace(Registry().methods[name], precision=precision, steps=args.steps)
             fit_stack(replace(method, steps=10), trains)
-            each = seconds(partial(fit_stack, method, trains)) / splits
-            row += [1e6 * each / args.steps, base / each]
-        rows.append(row)
+            stacks.append(seconds(partial(fit_stack, method, trains)) / splits)
+            plains += map(seconds, loops)
+        base = min(plains)  # the best of those before and after each stack
+        figures = (x for each in stacks for x in (1e6 * each / args.steps, base / each))
+        rows.append([name, 1e6 * base / args.steps, *figures])
     means = [statistics.geometric_mean(column) for column in list(zip(*rows, strict=True))[1:]]
     headers = ["method", "plain µs", *(f"{p} {u}" for p in precisions for u in ("µs", "ratio"))]
     print(f"Per step and split on {args.device}, one thread, stacks of {splits}")

@@ -85,15 +85,18 @@ def test_a_stack_shrinks_after_running_out_of_memory(tmp_path, monkeypatch):
     assert len(stored(tmp_path / "cramped")) == 12
 
 
-def test_stacks_are_sized_to_the_device_and_to_memory(tmp_path):
+def test_stacks_are_sized_to_the_device_the_cores_and_memory(tmp_path):
     from adbench.api import plan
 
-    def sizes(gpus, **settings):
+    def sizes(gpus, cpus=2, **settings):
         options = {"label": "dx", "methods": "dssl", "budgets": [15], "draws": 40, "out": tmp_path}
         tasks = plan(data=table(width=300), settings=settings, **options).plans[0].tasks.values()
-        return [(len(job.tasks), job.gpu) for job in make_jobs("table", tasks, 2, gpus)]
+        return [(len(job.tasks), job.gpu) for job in make_jobs({"": tasks}, cpus, gpus)]
 
     assert sizes(0) == [(100, 0)] * 2
+    assert sizes(0, cpus=1) == [(200, 0)]
+    assert sizes(0, cpus=8) == [(25, 0)] * 8
+    assert sizes(0, cpus=500) == [(10, 0)] * 20
     assert sizes(1) == [(200, 0.25)]
     assert max(sizes(0, **{"protocol.top": 300}))[0] < 30
 

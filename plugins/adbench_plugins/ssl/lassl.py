@@ -78,6 +78,9 @@ class LaSSL(adbench.Neural):
     def network(self, n_features: int, n_classes: int) -> nn.Module:
         return ProjectingNet(n_features, n_classes)
 
+    def cost(self, shape: tuple[int, ...], device: str) -> float:
+        return 3 * super().cost(shape, device)  # so that its long jobs start first
+
     def initial_state(self, n_classes: int) -> dict[str, Tensor]:
         rows = self.batch + self.unlabelled_batch
         buffer = {"z": torch.zeros(rows, 64), "labels": torch.zeros(rows, n_classes)}
