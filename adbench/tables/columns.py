@@ -134,6 +134,8 @@ def covariates(
             sexes = ("male", "female") if "female" in name.lower() else ("female", "male")
             answers = {"0": sexes[0], "no": sexes[0], "1": sexes[1], "yes": sexes[1]}
             found[role] = words(column).str.casefold().map(answers)
+        elif role == "site":  # a name, even if it reads as an answer: N, Y
+            found[role] = encoding.one_case(words(column))
         else:
             found[role] = encoding.spelled(words(column))
     return pd.DataFrame(found, table.index)

@@ -1,6 +1,6 @@
 """From a tidy table's columns to features."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -49,15 +49,21 @@ def measured(column: pd.Series) -> pd.Series:
 def spelled(column: pd.Series) -> pd.Series:
     """Words with one spelling for each category."""
     known = SEXES if names.role(str(column.name)) == "sex" else ANSWERS
-    counts = column.value_counts()
-    folded = {word.casefold() for word in counts.index}
+    folded = {word.casefold() for word in column.dropna().unique()}
     if folded and folded <= TICKS:
         return column.notna().map({True: "yes", False: "no"}).astype(object)
     spellings: dict[str, object] = {}
     if known is SEXES or folded <= {*known, "none"}:
         only_yes = {known.get(word) for word in folded} == {"yes", None} and "true" not in folded
         spellings = {**known, "none": "no" if only_yes else np.nan}
-    return column.map({w: spellings.setdefault(w.casefold(), w) for w in counts.index})
+    return one_case(column, spellings)
+
+
+def one_case(column: pd.Series, given: Mapping[str, object] | None = None) -> pd.Series:
+    """Each word as `given` for its lower case, or else in its commonest case."""
+    spellings = dict(given or {})
+    words = column.value_counts().index
+    return column.map({word: spellings.setdefault(word.casefold(), word) for word in words})
 
 
 def categories(column: pd.Series) -> list[str] | None:

@@ -83,3 +83,10 @@ def test_any_dataset_plugin_is_covered():
         load(registry, adbench.Source(), "mine")
     people = load(registry, adbench.Source(ids="per-site"), "mine").cohort.people
     assert people.tolist() == ["1@7", "2@7", "1@8", "2@8"]
+
+
+@pytest.mark.parametrize("site", ["N", "Y", "x", "true"])
+def test_a_site_keeps_its_name_whatever_other_sites_the_file_has(read, clinic, site):
+    both = numbered(clinic, 30, 30).replace({"site": {"A": site}})
+    people = [set(read(t, label="dx", ids="per-site").people) for t in (both[:30], both)]
+    assert people[0] < people[1]

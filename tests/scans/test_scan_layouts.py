@@ -311,3 +311,13 @@ def test_folders_above_an_adni_download_say_nothing_of_its_scans(tmp_path, folde
     assert list(scans["path"]) == paths
     assert list(scans["date"].dt.year) == [2006, 2009]
     assert not any(scans["fault"])
+
+
+def test_people_numbered_by_site_keep_their_own_time_order(tmp_path):
+    for number in range(3):
+        save(tmp_path / f"{number}.nii", number)
+    rows = "0.nii,1,A,2022-01-01,AD\n1.nii,1,a,2020-01-01,NC\n2.nii,1,B,,MCI"
+    path = write(tmp_path / "scans.csv", f"path,subject,site,date,label\n{rows}")
+    cohort = loaded(path, options={"ids": "per-site"}).cohort
+    assert list(cohort.people) == ["1@a", "1@a", "1@b"]
+    assert labels(cohort) == ["NC", "AD", "MCI"]

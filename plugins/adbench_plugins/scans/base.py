@@ -55,7 +55,7 @@ class ScanDataset(adbench.Dataset):
         if source.features or source.drop:
             raise adbench.InputError("Scans have no columns to pick: omit --features and --drop.")
         listing = self.listing(source)
-        scans = _in_time_order(_complete(listing.scans))
+        scans = _in_time_order(_complete(listing.scans), source.ids == "per-site")
         # Before the slow part, so that a mistyped class is reported at once.
         y, classes, ordered = adbench.diagnoses(scans["label"], source.classes)
         if (y < 0).all():
@@ -133,13 +133,15 @@ def _complete(scans: pd.DataFrame) -> pd.DataFrame:
     return scans.reset_index(drop=True).assign(**absent)
 
 
-def _in_time_order(scans: pd.DataFrame) -> pd.DataFrame:
+def _in_time_order(scans: pd.DataFrame, per_site: bool) -> pd.DataFrame:
     """By date, then age, then visit name. A clue counts if all of a person's scans have it."""
     visit = scans["visit"].astype("string").str.lower().replace(FIRST_VISITS)
     number = pd.to_numeric(visit.str.extract(r"(\d+)")[0])
     clues = scans[["date", "age"]].assign(
         visit=number * np.where(visit.str.contains(r"^y|\d ?y", na=False), 12, 1)
     )
-    whole = clues.notna().groupby(scans["subject"].fillna("")).transform("all")
-    keys = scans[["subject"]].join(clues.where(whole))
+    site = scans["site"].astype("string").str.casefold() if per_site else ""
+    who = scans[["subject"]].assign(site=site)
+    whole = clues.notna().groupby([who[name].fillna("") for name in who]).transform("all")
+    keys = who.join(clues.where(whole))
     return scans.loc[keys.sort_values(list(keys.columns)).index].reset_index(drop=True)
