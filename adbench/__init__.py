@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from adbench.tuning import Tuned as Tuned
     from adbench.volumes import Volumes as Volumes
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use, so that `adbench --help` loads no numerical library.
 _HOMES = {
