@@ -90,7 +90,7 @@ def cost_of(method: Method, shape: tuple[int, ...], device: str) -> float:
 
 
 def make_jobs(tasks: Mapping[str, Sequence[Task]], cpus: int, gpus: int) -> Iterator[Job]:
-    """Group each dataset's fits. No stack on a CPU holds more than a core's share of the work."""
+    """Group each dataset's fits. On CPUs, a stack is divided if it exceeds one core's share."""
     groups, work = defaultdict(list), 0.0
     for dataset in tasks:
         for task in tasks[dataset]:

@@ -16,7 +16,7 @@ from adbench.fits.jobs import Task, cost_of
 from adbench.fits.lineup import Contestant
 from adbench.loading import Loaded
 from adbench.method import about
-from adbench.results import FORMAT, SMALLEST_GROUP, DatasetRecord, Entry, Roster
+from adbench.results import SMALLEST_GROUP, DatasetRecord, Entry, Roster
 from adbench.settings import publishable, settings_of
 from adbench.splits import Protocol, Split, Splitter
 from adbench.suite import Budget, Suite
@@ -41,7 +41,7 @@ class Plan:
     def __post_init__(self) -> None:
         self.cohort: Cohort = self.loaded.cohort
         self._inputs = digest(content_of(self.cohort.x), self.cohort.features, self.cohort.ordered)
-        self._harness = FORMAT, fingerprint(prepare)
+        self._harness = fingerprint(prepare)
         self._splitters: dict[str, Splitter] = {}
         self._splits: dict[tuple, list[tuple[Split, str]]] = {}
         self.splitter = self._splitter(self.protocol)

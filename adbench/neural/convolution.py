@@ -39,11 +39,14 @@ def _stack(rows: Tensor, first: Tensor, second: Tensor, maximum: bool) -> Tensor
 
 
 def _mapped(info: Any, axes: tuple, *inputs: Any) -> tuple[Tensor, int]:
-    if axes == (0, 0, 0, None):  # vmap admits `_Block` only behind an operator
-        return torch.ops.adbench.convolve_stack(*inputs), 0
-    n = info.batch_size  # a loss's own vmap, which shares some inputs
-    each = [[x] * n if a is None else x.unbind(a) for x, a in zip(inputs, axes, strict=True)]
-    return torch.stack(list(map(convolve, *each))), 0
+    *tensors, maximum = inputs
+    tensors = [
+        x.expand(info.batch_size, *x.shape) if axis is None else x.movedim(axis, 0)
+        for x, axis in zip(tensors, axes[:-1], strict=True)
+    ]
+    if axes[1] is None or torch._C._functorch.maybe_current_level() > 1:  # a loss's own vmap
+        return torch.stack([convolve(*each, maximum) for each in zip(*tensors, strict=True)]), 0
+    return torch.ops.adbench.convolve_stack(*tensors, maximum), 0  # only so may `_Block` run here
 
 
 for name, function in {"adbench::convolve": _one, "adbench::convolve_stack": _stack}.items():
@@ -81,7 +84,8 @@ class _Block(torch.autograd.Function):
         pairs = w.mT.bmm(columns.flatten(2)).view(splits, 2, -1, windows, rows)
         if lone:
             pairs[:, 1, :, -1] = pairs[:, 0, :, -1]
-        bits = _bits(pairs).relu_()
+        minus_infinity = -int(1 / torch.finfo(w.dtype).eps)  # only NaNs lie between it and zero
+        bits = F.threshold_(_bits(pairs), minus_infinity, 0)  # ReLU
         ctx.save_for_backward(w, columns, pairs)
         ctx.maximum, ctx.channels, ctx.length = maximum, channels, length
         if maximum:

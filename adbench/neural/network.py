@@ -26,6 +26,7 @@ class Encoder(nn.Module):
         self.linear = Dense(32 * -(-n_features // 4), 64)
 
     def forward(self, rows: Tensor) -> Tensor:
+        rows = rows.to(self.first.dtype)
         return self.linear(convolve(rows, self.first, self.second, self.maximum))
 
 

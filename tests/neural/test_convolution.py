@@ -39,3 +39,13 @@ def test_a_stack_equals_its_splits_in_values_and_slopes(dtype, width, maximum, s
     assert stacked.dtype == dtype
     found = stacked.double(), *torch.autograd.grad(stacked, inputs, slope.to(dtype))
     torch.testing.assert_close(found, expected, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("maximum", [True, False])
+@pytest.mark.parametrize("fault", [torch.nan, -torch.nan])
+def test_a_stack_never_hides_a_nan(dtype, maximum, fault):
+    rows, *kernels = (torch.rand(s, dtype=dtype) for s in ((5, 3, 15), (5, 4, 16), (5, 49, 32)))
+    rows[1, 2, 7] = fault
+    sound = torch.vmap(convolve, (0, 0, 0, None))(rows, *kernels, maximum).isfinite().all(-1)
+    assert (~sound).nonzero().tolist() == [[1, 2]]

@@ -178,9 +178,21 @@ def over_views(step):
     return cross_entropy(logits.mean(0), step.y)
 
 
+def through_an_ensemble(step):
+    members = {name: torch.stack([w, 0.9 * w]) for name, w in step.net.named_parameters()}
+    each = torch.vmap(lambda w, x: torch.func.functional_call(step.net, w, (x,)), (0, None))
+    return torch.func.grad(lambda x: each(members, x).square().mean())(step.x).square().sum()
+
+
+def with_constant_rows(step):
+    return cross_entropy(step.net(step.x), step.y) + step.net(torch.ones(2, 15)).square().mean()
+
+
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("formula", [adversarial, over_views])
-def test_a_loss_with_transforms_of_its_own_still_stacks(formula):
+@pytest.mark.parametrize(
+    "formula", [adversarial, over_views, through_an_ensemble, with_constant_rows]
+)
+def test_an_unusual_loss_still_stacks(formula):
     class Transforming(adbench.Neural):
         def loss(self, step):
             return formula(step)
