@@ -1,8 +1,8 @@
 """The default network's convolutions, and the rule by which vmap runs a stack of them.
 
 A block is Conv1d(kernel 3, padding 1), ReLU and ceiling-mode pooling by 2. `convolve` is defined
-by those stock layers, so it takes any derivative. Only a stack goes through `_Block`, which is
-several times as fast as vmap's own rules.
+by those stock layers, so it takes any derivative. Only a stack goes through `_Block`, which makes
+a training step over twice as fast as with vmap's own rules.
 """
 
 from typing import Any
@@ -44,7 +44,7 @@ def _mapped(info: Any, axes: tuple, *inputs: Any) -> tuple[Tensor, int]:
         x.expand(info.batch_size, *x.shape) if axis is None else x.movedim(axis, 0)
         for x, axis in zip(tensors, axes[:-1], strict=True)
     ]
-    if axes[1] is None or torch._C._functorch.maybe_current_level() > 1:  # a loss's own vmap
+    if axes[1] is None or torch._C._functorch.current_level() > 1:  # a loss's own vmap
         return torch.stack([convolve(*each, maximum) for each in zip(*tensors, strict=True)]), 0
     return torch.ops.adbench.convolve_stack(*tensors, maximum), 0  # only so may `_Block` run here
 
@@ -85,7 +85,7 @@ class _Block(torch.autograd.Function):
         if lone:
             pairs[:, 1, :, -1] = pairs[:, 0, :, -1]
         minus_infinity = -int(1 / torch.finfo(w.dtype).eps)  # only NaNs lie between it and zero
-        bits = F.threshold_(_bits(pairs), minus_infinity, 0)  # ReLU
+        bits = torch.threshold_(_bits(pairs), minus_infinity, 0)  # ReLU
         ctx.save_for_backward(w, columns, pairs)
         ctx.maximum, ctx.channels, ctx.length = maximum, channels, length
         if maximum:
