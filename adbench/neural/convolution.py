@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 INTEGERS = {2: torch.int16, 4: torch.int32, 8: torch.int64}  # by size in bytes
+CACHED = 50  # splits whose blocks fit in a CPU's cache together
 
 
 def new_kernel(channels: int, filters: int) -> nn.Parameter:
@@ -30,12 +31,20 @@ def _one(rows: Tensor, first: Tensor, second: Tensor, maximum: bool) -> Tensor:
 
 
 def _stack(rows: Tensor, first: Tensor, second: Tensor, maximum: bool) -> Tensor:
-    h, device = rows.mT[:, None], rows.device.type
+    device = rows.device.type
     halved = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
     dtype = torch.get_autocast_dtype(device) if halved else rows.dtype
-    for kernel in first, second:
-        h = _Block.apply(h, (kernel if maximum else kernel / 2).to(dtype), maximum)
-    return h.flatten(1, 2).mT
+    kernels = ((kernel if maximum else kernel / 2).to(dtype) for kernel in (first, second))
+    inputs = rows.mT[:, None].to(dtype), *kernels
+
+    def both(h: Tensor, first: Tensor, second: Tensor) -> Tensor:
+        return _Block.apply(_Block.apply(h, first, maximum), second, maximum).flatten(1, 2)
+
+    parts = len(rows) // CACHED if device == "cpu" else 1
+    if parts < 2:
+        return both(*inputs).mT
+    sizes = [(len(rows) + part) // parts for part in range(parts)]
+    return torch.cat(list(map(both, *(x.split(sizes) for x in inputs)))).mT
 
 
 def _mapped(info: Any, axes: tuple, *inputs: Any) -> tuple[Tensor, int]:
@@ -59,9 +68,8 @@ convolve = torch.ops.adbench.convolve
 class _Block(torch.autograd.Function):
     """One matrix product, on splits × channels × positions × rows. It sums where it should average.
 
-    A pooling window's two outputs read four positions between them: its own two, and one on each
-    side. `columns` holds those for every window, and the product gives the `pairs` of outputs.
-    The backward pass works in their memory, since fresh memory is out of the cache.
+    The product of `_columns` gives each pooling window's pair of outputs. The backward pass works
+    in place, and builds the columns again, which is quicker than fetching them back into the cache.
     """
 
     @staticmethod
@@ -74,37 +82,31 @@ class _Block(torch.autograd.Function):
         w[:, -1, 0], w[:, channels:, 1] = kernel[:, -1], kernel
         w = w.flatten(2)
 
-        columns = kernel.new_empty(splits, 4 * channels + 1, windows, rows)
-        before, even, odd, after = columns[:, :-1].chunk(4, 1)
-        columns[:, -1] = 1  # for the bias
-        before[:, :, 0] = after[:, :, -1] = odd[:, :, length // 2 :] = 0
-        even[:], odd[:, :, : length // 2] = h[:, :, ::2], h[:, :, 1::2]
-        before[:, :, 1:], after[:, :, :-1] = odd[:, :, :-1], even[:, :, 1:]
-
-        pairs = w.mT.bmm(columns.flatten(2)).view(splits, 2, -1, windows, rows)
+        pairs = w.mT.bmm(_columns(h).flatten(2)).view(splits, 2, -1, windows, rows)
         if lone:
             pairs[:, 1, :, -1] = pairs[:, 0, :, -1]
         minus_infinity = -int(1 / torch.finfo(w.dtype).eps)  # only NaNs lie between it and zero
         bits = torch.threshold_(_bits(pairs), minus_infinity, 0)  # ReLU
-        ctx.save_for_backward(w, columns, pairs)
-        ctx.maximum, ctx.channels, ctx.length = maximum, channels, length
+        ctx.save_for_backward(h, w, pairs)
+        ctx.maximum = maximum
         if maximum:
             return torch.maximum(*bits.unbind(1)).view(w.dtype)
         return torch.add(*pairs.unbind(1))
 
     @staticmethod
     def backward(ctx: Any, slope: Tensor) -> tuple[Tensor | None, Tensor, None]:
-        w, columns, pairs = ctx.saved_tensors
+        h, w, pairs = ctx.saved_tensors
+        channels, length = h.shape[1:3]
         if ctx.maximum:  # a tie goes to the first
             first, second = _bits(pairs).unbind(1)
             _gate(_bits(slope), second.sub_(first))
             _gate(_bits(slope) - second, first)
         else:
             _gate(_bits(slope)[:, None], _bits(pairs))
-            if ctx.length % 2:
+            if length % 2:
                 pairs[:, 0, :, -1] *= 2
                 pairs[:, 1, :, -1] = 0
-        pairs, channels = pairs.flatten(3).flatten(1, 2), ctx.channels
+        pairs, columns = pairs.flatten(3).flatten(1, 2), _columns(h)
 
         of_first, of_second = columns.flatten(2).bmm(pairs.mT).chunk(2, 2)
         of_first[:, 3 * channels] = of_first[:, -1]
@@ -116,7 +118,19 @@ class _Block(torch.autograd.Function):
         before, even, odd, after = columns[:, :-1].chunk(4, 1)
         even[:, :, 1:].add_(after[:, :, :-1])
         odd[:, :, :-1].add_(before[:, :, 1:])
-        return torch.stack([even, odd], 3).flatten(2, 3)[:, :, : ctx.length], of_kernel, None
+        return torch.stack([even, odd], 3).flatten(2, 3)[:, :, :length], of_kernel, None
+
+
+def _columns(h: Tensor) -> Tensor:
+    """What each pooling window reads: its own two positions, one on each side, and 1 for bias."""
+    splits, channels, length, rows = h.shape
+    columns = h.new_empty(splits, 4 * channels + 1, (length + 1) // 2, rows)
+    before, even, odd, after = columns[:, :-1].chunk(4, 1)
+    columns[:, -1] = 1
+    before[:, :, 0] = after[:, :, -1] = odd[:, :, length // 2 :] = 0
+    even[:], odd[:, :, : length // 2] = h[:, :, ::2], h[:, :, 1::2]
+    before[:, :, 1:], after[:, :, :-1] = odd[:, :, :-1], even[:, :, 1:]
+    return columns
 
 
 def _bits(values: Tensor) -> Tensor:

@@ -73,6 +73,12 @@ def test_a_split_is_the_same_in_any_stack(name):
     assert not np.allclose(together[0], together[1])
 
 
+def test_a_split_is_the_same_in_a_stack_that_is_worked_in_parts():
+    method, trains = replace(METHODS["dssl"], steps=3), [problem(seed) for seed in range(101)]
+    together = predictions(method, trains)
+    np.testing.assert_array_equal(predictions(method, trains[::20]), together[::20])
+
+
 @pytest.mark.skipif("cuda" not in DEVICES, reason="needs a GPU")
 @pytest.mark.parametrize("name", METHODS)
 def test_gpu_equals_cpu(name):
