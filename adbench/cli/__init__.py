@@ -14,6 +14,7 @@ for _command in ("run", "data", "report", "list", "new", "check", "predict", "me
 
 def main() -> None:
     atexit.register(gc.freeze)  # or Python searches all of torch for garbage as it exits
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except InputError as error:

@@ -82,9 +82,16 @@ def words(column: pd.Series) -> pd.Series:
     text = values.tolist()
     if not all(isinstance(word, str) for word in text) or not _BARE("".join(text)):
         text = [whole[1] if (whole := _WHOLE(word)) else word for word in map(plain, text)]
+        text = _without_stray_stops(text)
     gaps = {*MISSING} if "+" in text else {*MISSING, "-"}
     kept = [np.nan if word.casefold() in gaps else word for word in text]
     return pd.Series(np.array([*kept, np.nan], object)[codes], column.index, object, column.name)
+
+
+def _without_stray_stops(text: list[str]) -> list[str]:
+    """`North.` as `North`, where that occurs too."""
+    stray = {f"{word.casefold()}." for word in text if word[-1:].isalpha()}
+    return [word[:-1] if word.casefold() in stray else word for word in text]
 
 
 def numbers(text: pd.Series, mark: str | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -168,3 +168,18 @@ def test_a_workbook_with_merged_cells_a_summary_sheet_and_formulas(read, tmp_pat
     book.save(path)
     with pytest.raises(adbench.InputError, match=r"Cell D5 .* never calculated"):
         read(path, label="dx")
+
+
+def test_a_stray_full_stop_makes_no_new_category(read, clinic):
+    def typed(*words):
+        return [*words, *np.resize(words[-2:], 60 - len(words))]
+
+    table = clinic.assign(
+        site=typed("north.", "North", "St. Anne's Hosp."),
+        smoker=typed("Yes.", "Yes", "No"),
+        hand=typed("left.", "left", "right"),
+    )
+    cohort = read(table, label="dx")
+    assert cohort.covariates["site"][:3].tolist() == ["North", "North", "St. Anne's Hosp."]
+    assert cohort.features[4:] == ("smoker=yes", "hand=left", "hand=right")
+    assert cohort.x[:3, 4:].tolist() == [[1, 1, 0], [1, 1, 0], [0, 0, 1]]

@@ -1,4 +1,6 @@
+import os
 import re
+import subprocess
 
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ from typer.testing import CliRunner
 
 import adbench
 from adbench.cli import app
+from harness_kit import command
 
 
 def data(*arguments):
@@ -31,6 +34,13 @@ def test_the_summary_counts_people_and_names_no_one(tmp_path):
         "site: the site",
     } <= set(lines)
     assert "Q7" not in shown
+
+
+def test_a_name_that_the_terminal_lacks_is_escaped(tmp_path):
+    (tmp_path / "t.csv").write_text("dx,a,Δ\nNC,1,7\nAD,2,7\nNC,3,7\nAD,5,7\n", encoding="utf-8")
+    words = command("data", tmp_path / "t.csv", "--label", "dx")
+    shown = subprocess.check_output(words, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert rb"\u0394" in shown
 
 
 def test_a_built_in_cohort_needs_no_path():

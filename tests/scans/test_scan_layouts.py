@@ -48,7 +48,7 @@ def test_a_manifest_gives_scans_in_time_order(tmp_path):
 def test_a_manifest_as_typed(tmp_path):
     for number in range(3):
         save(tmp_path / f"{number}.nii", number)
-    text = "path,subject,label,visit,site\n0.nii,a,AD,1y,North\n1.nii,a,NC,6m,north\n2.nii,b,AD,,"
+    text = "path,subject,label,visit,site\n0.nii,a,AD,1y,North.\n1.nii,a,NC,6m,north\n2.nii,b,AD,,"
     cohort = loaded(write(tmp_path / "scans.csv", text)).cohort
     assert labels(cohort) == ["NC", "AD", "AD"]
     assert list(cohort.covariates["site"].fillna("")) == ["north", "north", ""]
