@@ -90,7 +90,7 @@ def words(column: pd.Series) -> pd.Series:
 
 def _without_stray_stops(text: list[str]) -> list[str]:
     """`North.` as `North`, where that occurs too."""
-    stray = {f"{word.casefold()}." for word in text if word[-1:].isalpha()}
+    stray = {f"{word.casefold()}." for word in text if word[-1:].isalpha()} - {*MISSING}
     return [word[:-1] if word.casefold() in stray else word for word in text]
 
 

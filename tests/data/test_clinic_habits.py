@@ -183,3 +183,8 @@ def test_a_stray_full_stop_makes_no_new_category(read, clinic):
     assert cohort.covariates["site"][:3].tolist() == ["North", "North", "St. Anne's Hosp."]
     assert cohort.features[4:] == ("smoker=yes", "hand=left", "hand=right")
     assert cohort.x[:3, 4:].tolist() == [[1, 1, 0], [1, 1, 0], [0, 0, 1]]
+
+
+def test_a_word_for_missing_keeps_its_full_stop(read, clinic):
+    hand = ["n.a.", "n.a", *["left", "right"] * 29]
+    assert np.isnan(read(clinic.assign(hand=hand), label="dx").x[0, 4:]).all()
