@@ -44,6 +44,7 @@ def list_(
 def _summary(name: str, kind: str, registry: Any) -> str:
     from adbench.errors import InputError
     from adbench.method import about
+    from adbench.metric import Metric
     from adbench.suite import load_suite
 
     thing = getattr(registry, kind)[name]
@@ -54,4 +55,6 @@ def _summary(name: str, kind: str, registry: Any) -> str:
             return str(error)
     if kind == "methods":
         return about(thing).summary
+    if isinstance(thing, Metric):
+        return f"{thing.label or name}; {'higher' if thing.higher_is_better else 'lower'} is better"
     return getattr(thing, "summary", "") or (inspect.getdoc(thing) or "").split("\n")[0]

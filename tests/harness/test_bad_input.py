@@ -114,3 +114,14 @@ def test_list_shows_names_and_settings(cli):
     assert all(name in printed for name in ("ssl-neuropsych", "lassl", "wu-adrc", "brier"))
     assert "Unknown" not in printed and "failed" not in printed
     assert "--set dssl.threshold=0.9\n" in cli("list dssl")[1]
+
+
+def test_each_metric_is_described(cli, tmp_path):
+    (tmp_path / "bare.py").write_text(
+        "import adbench\ndef hits(y, p):\n    'Rows right.'\n"
+        "@adbench.hookimpl\ndef adbench_metrics():\n    return {'hits': hits}\n"
+    )
+    printed = cli("list metrics --plugin bare.py")[1]
+    lines = {" ".join(line.split()) for line in printed.splitlines()}
+    assert "hits Rows right." in lines
+    assert {"auc AUC; higher is better", "brier Brier; lower is better"} <= lines
