@@ -26,19 +26,21 @@ from adbench.errors import is_out_of_memory, unknown
 from adbench.files import replacing, suppress_damage
 from adbench.methods.neural.objective import Inputs, Outputs
 from adbench.methods.neural.randomness import Request
+from adbench.methods.neural.tracing import trace
 from adbench.methods.neural.trainer import Gradient
 
-TRACE_FROM = 500  # steps of a stack, from which tracing saves more time than it takes
+TRACE_FROM = 50  # steps of a stack, from which tracing saves more time than it takes
 COMPILE_FROM = 120  # estimated seconds of training, from which compiling does
 # The operations that round in only one way, and so may be fused.
 EXACT = """
     add sub rsub mul div neg abs floor relu threshold_backward leaky_relu leaky_relu_backward
+    amax amin diagonal diagonal_scatter
     minimum maximum clamp clamp_min clamp_max where masked_fill eq ne ge gt le lt logical_and
     logical_or logical_not bitwise_and bitwise_or bitwise_not _to_copy convert_element_type
     view _unsafe_view reshape t transpose permute expand repeat unsqueeze squeeze slice select split
     split_with_sizes unbind cat stack constant_pad_nd clone detach alias slice_backward
-    select_backward slice_scatter select_scatter gather index_select index copy
-    zeros ones full zeros_like ones_like full_like new_zeros new_ones scalar_tensor arange iota eye
+    select_backward slice_scatter select_scatter copy
+    zeros ones full zeros_like ones_like full_like new_zeros new_ones scalar_tensor arange iota
     inductor_force_stride_order
 """
 
@@ -110,19 +112,6 @@ class Traced:
             warnings.warn(f"could not be compiled, which only costs time: {reason}", stacklevel=1)
 
 
-def trace(function: Callable[..., list[Tensor]], inputs: list[Tensor]) -> fx.GraphModule:
-    """The operations that the function runs, without Python's, vmap's and autograd's own work."""
-    from torch.fx.experimental.proxy_tensor import make_fx
-
-    module = make_fx(function)(*inputs)
-    for node in module.graph.nodes:
-        if getattr(node.target, "is_view", False) and _layout(node) == _layout(node.args[0]):
-            node.replace_all_uses_with(node.args[0])
-    module.graph.eliminate_dead_code()
-    module.recompile()
-    return module
-
-
 def load_or_compile(
     graph: fx.GraphModule, inputs: list[Tensor], may_compile: bool
 ) -> Program | None:
@@ -182,10 +171,10 @@ def _pin_layouts(graph: fx.Graph) -> None:
         if node.op != "call_function" or _is_exact(node):
             continue
         for source in node.all_input_nodes:
-            x = source.meta.get("val")
-            if isinstance(x, Tensor) and x.ndim > 1 and 0 not in x.stride():
+            x = source.meta.get("layout")
+            if x and len(x.shape) > 1 and 0 not in x.strides:
                 # Softmax kernels return contiguous tensors, but the compiler expects the input's.
-                strides = (x.contiguous() if "softmax" in _name(node) else x).stride()
+                strides = (node.meta["layout"] if "softmax" in _name(node) else x).strides
                 with graph.inserting_before(node):
                     pin = torch.ops.prims.inductor_force_stride_order.default
                     node.replace_input_with(source, graph.call_function(pin, (source, strides)))
@@ -203,11 +192,6 @@ def _is_exact(node: fx.Node) -> bool:
 def _name(node: fx.Node) -> str:
     """`add` for `aten.add_.Tensor`."""
     return getattr(node.target, "__name__", "").partition(".")[0].removesuffix("_")
-
-
-def _layout(node: fx.Node) -> object:
-    x = node.meta.get("val")
-    return (x.shape, x.stride(), x.storage_offset(), x.dtype) if isinstance(x, Tensor) else node
 
 
 def _same(a: Tensor, b: Tensor) -> bool:

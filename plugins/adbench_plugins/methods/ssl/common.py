@@ -32,6 +32,10 @@ def split(rows: Tensor, *sizes: int) -> list[Tensor]:
     return [part.T for part in rows.T.split([*sizes, len(rows) - sum(sizes)], 1)]
 
 
+def eye(n: int, like: Tensor) -> Tensor:
+    return torch.eye(n, dtype=like.dtype, device=like.device)
+
+
 def log_softmax(logits: Tensor) -> Tensor:
     """Over the classes. Transposing lets torch vectorise over the rows, which is faster."""
     return logits.mT.log_softmax(-2).mT

@@ -17,6 +17,7 @@ from .common import (
     about,
     align,
     cross_entropy,
+    eye,
     normalise,
     softmax,
     split,
@@ -42,41 +43,39 @@ def _phase(epoch: int) -> str:
 def graphs(affinity: Tensor, y: Tensor, samples: list[Tensor], top_k: int) -> Iterator[Tensor]:
     """For each sample of the nodes, W = A + Aᵀ, where A joins each node to its k nearest there.
 
-    One ranking serves all samples: it is longer than k by the nodes that a sample leaves out.
+    Only W's lower triangle is filled in. One ranking serves all samples: it is longer than k by the
+    nodes that a sample leaves out. Places are floats, and ranks run down, as that vectorises best.
     """
     n, m, is_target = len(y), len(samples[0]), y.sum(1) == 0
-    ranked, ranked_nodes = affinity.topk(min(n, top_k + n - m))
-    places = torch.arange(m, device=y.device)
-    i, empty = places[:, None], torch.zeros(m * m, dtype=torch.float64, device=y.device)
+    ranked, neighbours = affinity.T.topk(min(n, top_k + n - m), 0)
+    places = torch.arange(m, dtype=ranked.dtype, device=y.device)
+    running_total = ranked.new_ones(len(ranked), len(ranked)).tril()
     for nodes in samples:
-        k = (is_target[nodes].sum() * 4 // 5).clamp(1, top_k)
-        place = torch.full((n,), -1, device=y.device).scatter(0, nodes, places)
-        j = place.expand(m, n).gather(1, ranked_nodes.index_select(0, nodes))
-        near, sampled = ranked.index_select(0, nodes), j >= 0
-        kth = near.gather(1, (sampled.cumsum(1) < k).sum(1, keepdim=True))
-        edges = (near * (sampled & (near >= kth) & (j != i))).double().flatten()
-        j = j.clamp(min=0)
-        cells = torch.cat([i * m + j, j * m + i]).flatten()
-        yield empty.scatter_add(0, cells, edges.repeat(2)).view(m, m)
+        k = (is_target[nodes].sum() * 4 // 5).clamp(1, top_k).to(ranked.dtype)
+        i = places.new_full((n,), -1).scatter(0, nodes, places)
+        j = i.gather(0, neighbours.flatten()).view_as(ranked)
+        sampled = (i.minimum(j) + 1).clamp(max=1)
+        kth = (ranked * sampled * (running_total @ sampled >= k)).amax(0)
+        edges = (ranked * sampled * (ranked >= kth) * (i != j)).double().flatten()
+        cells = (sampled * (m * i.maximum(j) + i.minimum(j))).long().flatten()
+        yield edges.new_zeros(m * m).scatter_add(0, cells, edges).view(m, m)
 
 
 def propagate(w: Tensor, y: Tensor, alpha: float) -> Tensor:
-    """Spread the label rows `y` over a graph, which is overwritten. Targets have rows of zeros.
+    """Spread the label rows `y` over a graph's lower triangle. Targets have rows of zeros.
 
     This solves (I - αS + 1e-7)·G = Y, multiplied by √D on both sides to save forming S.
     """
-    degree = w.sum(1) + 2.2e-16
-    root = degree.sqrt()[:, None]
-    system = w.mul_(-alpha).add_(1e-7 * root * root.T)
-    system.diagonal().add_(degree)
-    lower = torch.linalg.cholesky_ex(system.T).L  # I - αS is positive definite
-    half = torch.linalg.solve_triangular(lower, root * y, upper=False)
-    return (root * torch.linalg.solve_triangular(lower.T, half, upper=True)).clamp(min=0)
+    root = (w.sum(0) + w.sum(1) + 2.2e-16).sqrt()[:, None]
+    system = (root * (eye(len(w), w) + 1e-7)).mul_(root.T).sub_(alpha * w)
+    upper = torch.linalg.cholesky_ex(system.T, upper=True).L  # I - αS is positive definite
+    half = torch.linalg.solve_triangular(upper.T, root * y, upper=False)
+    return (root * torch.linalg.solve_triangular(upper, half, upper=True)).clamp(min=0)
 
 
 def contrast(z: Tensor, targets: Tensor, temperature: float, epsilon: float) -> Tensor:
     """The contrastive loss, in which rows attract if their targets agree by `epsilon` or more."""
-    relation = (targets @ targets.T).maximum(torch.eye(len(z), dtype=z.dtype, device=z.device))
+    relation = (targets @ targets.T).maximum(eye(len(z), z))
     relation = normalise(relation * (relation >= epsilon))
     return -(relation * (((z / temperature) @ z.T).softmax(1) + 1e-6).log()).sum() / len(z)
 
@@ -151,7 +150,6 @@ class LaSSL(adbench.Neural):
         ]
         total = torch.zeros_like(p)
         for nodes, w in zip(samples, graphs(affinity, y, samples, self.top_k), strict=True):
-            g = propagate(w, y[nodes], self.alpha)
-            g = g[len(step.x) : n]
+            g = propagate(w, y[nodes], self.alpha)[len(step.x) : n]
             total = total + normalise(g).to(p.dtype).where(g.sum(1, keepdim=True) > 0, p)
         return total / self.samples
