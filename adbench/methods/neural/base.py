@@ -15,7 +15,7 @@ from adbench.files import Arrays
 from adbench.methods.neural.network import ConvNet, Perceptron
 from adbench.methods.neural.stacking import train_in_stacks, train_one
 from adbench.methods.neural.step import Step
-from adbench.methods.neural.trainer import Split, build_network, named_tensors
+from adbench.methods.neural.trainer import Fit, build_network, named_tensors
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Neural:
         return torch.float64 if self.precision == "float64" else torch.float32
 
     def fit(self, train: Train) -> Predictor:
-        return FittedNetwork.of(self, train_one(Split(self, train)), train)
+        return FittedNetwork.of(self, train_one(Fit(self, train)), train)
 
     @property
     def stackable(self) -> bool:
@@ -110,9 +110,9 @@ class Neural:
         return self.fit_variants([self] * len(trains), trains)
 
     def fit_variants(self, methods: Sequence[Self], trains: Sequence[Train]) -> list[Predictor]:
-        splits = [Split(method, train) for method, train in zip(methods, trains, strict=True)]
-        nets = train_in_stacks(splits)
-        return [FittedNetwork.of(split.method, nets[split], split.train) for split in splits]
+        fits = [Fit(method, train) for method, train in zip(methods, trains, strict=True)]
+        nets = train_in_stacks(fits)
+        return [FittedNetwork.of(fit.method, nets[fit], fit.train) for fit in fits]
 
 
 @dataclass(frozen=True, eq=False)

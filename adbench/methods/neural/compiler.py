@@ -1,4 +1,4 @@
-"""Tracing and compiling a stack's gradient for a CPU, without changing one bit of it.
+"""Compiling a stack's gradient for a CPU, without changing one bit of it.
 
 Whether a step is compiled depends on the size of the job and on the cache, so it must not affect
 results. Only operations that IEEE 754 rounds in one way are therefore fused. Sums, matrix products
@@ -31,15 +31,14 @@ from adbench.methods.neural.trainer import Gradient
 
 TRACE_FROM = 50  # steps of a stack, from which tracing saves more time than it takes
 COMPILE_FROM = 120  # estimated seconds of training, from which compiling does
-# The operations that round in only one way, and so may be fused.
+# The operations that round in only one way, and so may be fused. Indexing is slower fused.
 EXACT = """
     add sub rsub mul div neg abs floor relu threshold_backward leaky_relu leaky_relu_backward
-    amax amin diagonal diagonal_scatter
-    minimum maximum clamp clamp_min clamp_max where masked_fill eq ne ge gt le lt logical_and
-    logical_or logical_not bitwise_and bitwise_or bitwise_not _to_copy convert_element_type
-    view _unsafe_view reshape t transpose permute expand repeat unsqueeze squeeze slice select split
-    split_with_sizes unbind cat stack constant_pad_nd clone detach alias slice_backward
-    select_backward slice_scatter select_scatter copy
+    minimum maximum amin amax clamp clamp_min clamp_max where masked_fill eq ne ge gt le lt
+    logical_and logical_or logical_not bitwise_and bitwise_or bitwise_not
+    _to_copy convert_element_type view _unsafe_view reshape t transpose permute expand repeat
+    unsqueeze squeeze slice select split split_with_sizes unbind cat stack constant_pad_nd clone
+    detach alias slice_backward select_backward slice_scatter select_scatter copy
     zeros ones full zeros_like ones_like full_like new_zeros new_ones scalar_tensor arange iota
     inductor_force_stride_order
 """

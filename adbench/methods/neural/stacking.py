@@ -17,36 +17,36 @@ from adbench.contracts.method import CPU_STACK, GPU_STACK
 from adbench.methods.neural.backends import float32_products
 from adbench.methods.neural.compiler import Diverged, Traced, should_compile, should_trace
 from adbench.methods.neural.objective import Objective, Unstackable
-from adbench.methods.neural.trainer import Gradient, Split, Stack, phases
+from adbench.methods.neural.trainer import Fit, Gradient, Stack, phases
 
 if TYPE_CHECKING:
     from adbench.methods.neural.base import Neural
 
-CACHED_WEIGHTS = 325_000  # a CPU slows down on a stack with more weights than this
+CACHED_WEIGHTS = 650_000  # a CPU slows down on a stack with more weights than this
 SIZES = 10, 25, 50, 100, CPU_STACK  # round numbers, so that runs share their compiled code
 SMALL_PRODUCT = 16**3  # torch sends smaller matrix products by a route that rounds differently
 OUTSIDE_THE_LOSS = {"lr_schedule", "seed_offset", "max_columns"}
 
 
-def train_in_stacks(splits: Sequence[Split]) -> dict[Split, nn.Module]:
-    """Each split's trained network, the same to the last bit whatever the other splits are."""
-    with _training(splits):
-        return _train(splits, vary=True, pad=True)
+def train_in_stacks(fits: Sequence[Fit]) -> dict[Fit, nn.Module]:
+    """Each fit's trained network, the same to the last bit whatever the other fits are."""
+    with _training(fits):
+        return _train(fits, vary=True, pad=True)
 
 
-def train_one(split: Split) -> nn.Module:
-    """The same up to rounding, and quicker for one split, as the stack is not padded."""
-    with _training([split]):
-        return _train([split], vary=True, pad=False)[split]
+def train_one(fit: Fit) -> nn.Module:
+    """The same up to rounding, and quicker for one fit, as the stack is not padded."""
+    with _training([fit]):
+        return _train([fit], vary=True, pad=False)[fit]
 
 
-def _train(splits: Sequence[Split], vary: bool, pad: bool) -> dict[Split, nn.Module]:
+def _train(fits: Sequence[Fit], vary: bool, pad: bool) -> dict[Fit, nn.Module]:
     """With `vary`, the loss is given its float settings and `steps` as tensors.
 
     If it cannot take those, it is stacked with equal settings only, and failing that not at all.
     """
-    nets: dict[Split, nn.Module] = {}
-    for group, varying in _groups(splits, vary):
+    nets: dict[Fit, nn.Module] = {}
+    for group, varying in _groups(fits, vary):
         try:
             nets |= _train_stacked(group, varying, pad)
         except Unstackable as error:
@@ -55,41 +55,37 @@ def _train(splits: Sequence[Split], vary: bool, pad: bool) -> dict[Split, nn.Mod
                 continue
             if pad:
                 warnings.warn(f"trains one split at a time, which is slower: {error}", stacklevel=1)
-            nets |= {split: train_without_vmap(split) for split in group}
+            nets |= {fit: train_without_vmap(fit) for fit in group}
     return nets
 
 
-def train_without_vmap(split: Split) -> nn.Module:
-    objective = _objective(split, stacked=False)
-    return Stack(objective, [split]).train(_eager(objective, split.method))[0]
+def train_without_vmap(fit: Fit) -> nn.Module:
+    objective = _objective(fit, stacked=False)
+    return Stack(objective, [fit]).train(_eager(objective, fit.method))[0]
 
 
 def _eager(objective: Objective, method: Neural) -> dict[Hashable, Gradient]:
     return {phase: partial(objective.gradient, phase) for phase, _ in phases(method)}
 
 
-def _train_stacked(
-    splits: list[Split], varying: Sequence[str], pad: bool
-) -> dict[Split, nn.Module]:
-    splits = sorted(splits, key=lambda split: split.method.steps)
-    method, train = splits[-1].method, splits[-1].train
-    objective = _objective(splits[0], stacked=True)
-    size = _stack_size(objective, splits, CACHED_WEIGHTS) if pad else 1
-    traced = train.device == "cpu" and should_trace(method.steps * math.ceil(len(splits) / size))
-    if pad and not traced:  # larger stacks then save more Python time than they lose in the cache
-        size = _stack_size(objective, splits, 12 * CACHED_WEIGHTS)
-    stacks = [splits[start : start + size] for start in range(0, len(splits), size)]
+def _train_stacked(fits: list[Fit], varying: Sequence[str], pad: bool) -> dict[Fit, nn.Module]:
+    fits = sorted(fits, key=lambda fit: fit.method.steps)
+    method, train = fits[-1].method, fits[-1].train
+    objective = _objective(fits[0], stacked=True)
+    size = _stack_size(objective, fits) if pad else 1
+    stacks = [fits[start : start + size] for start in range(0, len(fits), size)]
+    traced = train.device == "cpu" and should_trace(method.steps * len(stacks))
 
     eager = _eager(objective, method)
-    seconds_a_step = len(splits) * method.cost(train.x.shape, train.device) / method.steps
+    seconds_a_step = len(fits) * method.cost(train.x.shape, train.device) / method.steps
     programs = {
         phase: Traced(eager[phase], should_compile(steps * seconds_a_step))
         for phase, steps in Counter(map(method.phase, range(method.steps))).items()
         if traced and steps >= method.steps / 10
     }
 
-    def trained(gradients: Mapping[Hashable, Gradient]) -> dict[Split, nn.Module]:
-        nets: dict[Split, nn.Module] = {}
+    def trained(gradients: Mapping[Hashable, Gradient]) -> dict[Fit, nn.Module]:
+        nets: dict[Fit, nn.Module] = {}
         for stack in stacks:
             filled = Stack(objective, stack + stack[:1] * (size - len(stack)), varying)
             nets.update(zip(stack, filled.train(gradients), strict=False))
@@ -102,38 +98,38 @@ def _train_stacked(
         return trained(eager)
 
 
-def _stack_size(objective: Objective, splits: Sequence[Split], most_weights: int) -> int:
+def _stack_size(objective: Objective, fits: Sequence[Fit]) -> int:
     """One size for all of a group's stacks, so that one program serves them."""
     smallest, largest = 1, GPU_STACK
-    if splits[0].train.device == "cpu":
+    if fits[0].train.device == "cpu":
         rows = min(objective.method.batch, objective.method.unlabelled_batch)
         matrices = [shape.numel() for shape in objective.shapes.values() if len(shape) == 2]
         product = rows * min(matrices, default=SMALL_PRODUCT)
         smallest = min(max(5, SMALL_PRODUCT // product + 1), CPU_STACK)
-        fitting = [size for size in SIZES if size * sum(objective.sizes) <= most_weights]
-        largest = max(fitting, default=1)
-    return max(smallest, math.ceil(len(splits) / math.ceil(len(splits) / largest)))
+        fitting = [size for size in SIZES if size * sum(objective.sizes) <= CACHED_WEIGHTS]
+        largest = max(fitting, default=SIZES[0])
+    return max(smallest, math.ceil(len(fits) / math.ceil(len(fits) / largest)))
 
 
-def _objective(split: Split, stacked: bool) -> Objective:
-    return Objective(split.method, split.new_network(), stacked).to(split.train.device)
+def _objective(fit: Fit, stacked: bool) -> Objective:
+    return Objective(fit.method, fit.new_network(), stacked).to(fit.train.device)
 
 
 @contextmanager
-def _training(splits: Iterable[Split]) -> Iterator[None]:
-    on_gpu = any(split.train.device == "cuda" for split in splits)
+def _training(fits: Iterable[Fit]) -> Iterator[None]:
+    on_gpu = any(fit.train.device == "cuda" for fit in fits)
     gpus = [torch.cuda.current_device()] if on_gpu else []
     with torch.random.fork_rng(gpus), torch.enable_grad(), float32_products():
         yield
 
 
-def _groups(splits: Sequence[Split], vary: bool) -> list[tuple[list[Split], tuple[str, ...]]]:
-    """The splits that can share a stack, and the settings that may differ among them."""
-    by_method: dict[tuple, list[Split]] = defaultdict(list)
-    groups: dict[tuple, list[Split]] = defaultdict(list)
-    for split in splits:
-        train = split.train
-        by_method[id(split.method), (train.x.shape[1], train.n_classes), train.device].append(split)
+def _groups(fits: Sequence[Fit], vary: bool) -> list[tuple[list[Fit], tuple[str, ...]]]:
+    """The fits that can share a stack, and the settings that may differ among them."""
+    by_method: dict[tuple, list[Fit]] = defaultdict(list)
+    groups: dict[tuple, list[Fit]] = defaultdict(list)
+    for fit in fits:
+        train = fit.train
+        by_method[id(fit.method), (train.x.shape[1], train.n_classes), train.device].append(fit)
     for (_, shape, device), alike in by_method.items():
         method = alike[0].method
         varying = _varying(method, *shape) if vary else ()
@@ -163,7 +159,7 @@ def _program(method: Neural, varying: Sequence[str]) -> tuple:
     fixed = _attributes(method).keys() - varying - OUTSIDE_THE_LOSS
     settings = frozenset((name, _hashable(getattr(method, name))) for name in fixed)
     starts = tuple((phase, steps.start) for phase, steps in phases(method))
-    length = round(2 * math.log2(method.steps))  # a stack runs for as long as its longest split
+    length = round(2 * math.log2(method.steps))  # a stack runs for as long as its longest fit
     return type(method), settings, starts, length
 
 

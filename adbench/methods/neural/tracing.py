@@ -13,6 +13,8 @@ from torch import Tensor, fx, nn
 from torch.fx.node import map_aggregate
 from torch.utils._python_dispatch import TorchDispatchMode
 
+aten = torch.ops.aten
+
 
 class Layout(NamedTuple):
     shape: torch.Size
@@ -44,8 +46,10 @@ class _Recorder(TorchDispatchMode):
         return False  # skipping the compiler would import it
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if op is torch.ops.aten.lift_fresh.default:  # `torch.tensor`, made anew at each call
-            op = torch.ops.aten.lift_fresh_copy.default
+        if op is aten.lift_fresh.default:  # `torch.tensor`, made anew at each call
+            op = aten.lift_fresh_copy.default
+        if torch.Tag.inplace_view in op.tags:  # such as `t_`, on a node that other views may share
+            self._note(args[0], self.graph.call_function(aten.alias.default, (self.node(args[0]),)))
         sources: Any = map_aggregate((args, kwargs or {}), self.node)
         result = op(*args, **kwargs or {})
         node = self.graph.call_function(op, *sources)

@@ -25,8 +25,8 @@ Gradient = Callable[[Sequence[Request], Inputs], Outputs]
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
-    """One fit: a method with its settings, and what it learns from."""
+class Fit:
+    """A method with its settings, and the split that it learns from."""
 
     method: Neural
     train: Train
@@ -68,24 +68,24 @@ def named_tensors(net: nn.Module) -> Tensors:
 class Stack:
     """Every tensor here has the splits on its first axis. The loss reads `varying` as tensors."""
 
-    def __init__(self, objective: Objective, splits: Sequence[Split], varying: Sequence[str] = ()):
-        self.objective, self.splits = objective, splits
-        self.methods = [split.method for split in splits]
-        method, train = splits[0].method, splits[0].train
+    def __init__(self, objective: Objective, fits: Sequence[Fit], varying: Sequence[str] = ()):
+        self.objective, self.fits = objective, fits
+        self.methods = [fit.method for fit in fits]
+        method, train = fits[0].method, fits[0].train
         # An empty tensor that carries the stack's device and precision.
         self.like = torch.empty(0, dtype=method.float_type, device=train.device)
 
         # All splits' rows are in one table, and each split draws its batches from its own range.
-        self.x, labelled = self._table([split.train.x for split in splits])
-        self.u, unlabelled = self._table([split.pool for split in splits])
+        self.x, labelled = self._table([fit.train.x for fit in fits])
+        self.u, unlabelled = self._table([fit.pool for fit in fits])
         self.rngs = list(
-            map(SplitRng, [split.seed for split in splits], labelled, unlabelled, strict=True)
+            map(SplitRng, [fit.seed for fit in fits], labelled, unlabelled, strict=True)
         )
-        labels = [one_hot(torch.tensor(s.train.y).long(), train.n_classes).double() for s in splits]
+        labels = [one_hot(torch.tensor(s.train.y).long(), train.n_classes).double() for s in fits]
         self.y = placed(torch.cat(labels), self.like)
         self.prior = placed(torch.stack([y.mean(0) for y in labels]), self.like)
 
-        self.nets = [split.new_network() for split in splits]
+        self.nets = [fit.new_network() for fit in fits]
         self.buffers = self._stacked([named_tensors(net) for net in self.nets])
         weights = objective.flatten(self.buffers.pop(name) for name in objective.shapes)
         weight_decay, clip = self._setting("weight_decay"), self._setting("clip")
@@ -96,7 +96,7 @@ class Stack:
     def train(self, gradients: Mapping[Hashable, Gradient]) -> list[nn.Module]:
         """Each split's moving-average network, on the CPU, as it was after its own last step."""
         if not self.objective.stacked:
-            torch.manual_seed(self.splits[0].seed)  # the loss may use torch's own random numbers
+            torch.manual_seed(self.fits[0].seed)  # the loss may use torch's own random numbers
         longest = max(self.methods, key=lambda method: method.steps)
         ends = {method.steps for method in self.methods}
         schedule = self._schedule(longest.steps)

@@ -36,7 +36,7 @@ def predictions(method, trains):
 
 
 def without_vmap(method, train):
-    net = stacking.train_without_vmap(trainer.Split(method, train))
+    net = stacking.train_without_vmap(trainer.Fit(method, train))
     return net(torch.tensor(problem(99).unlabelled / 8)).softmax(1).detach()
 
 

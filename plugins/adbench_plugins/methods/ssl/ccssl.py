@@ -8,21 +8,20 @@ from torch import Tensor, nn
 
 import adbench
 
-from .common import Fraction, ProjectingNet, about, confident, cross_entropy, split
+from .common import Fraction, ProjectingNet, about, confident, cross_entropy, eye, split
 from .fixmatch import weak_prediction
 
 
 def class_aware_contrast(q: Tensor, z: Tensor, temperature: float, push: float) -> Tensor:
     """`z` holds the embeddings of two views of the rows behind `q`, concatenated."""
     c = q * confident(q, push)
-    same_row = torch.eye(len(q), dtype=z.dtype, device=z.device)
+    same_row = eye(len(q), z)
     others = (c @ c.T) * (1 - same_row)
     total = 2 * others.sum(1, keepdim=True) + 1
     within, across = others / total, (others + same_row) / total
     w = torch.cat([torch.cat([within, across], 1), torch.cat([across, within], 1)])
 
-    itself = torch.eye(len(z), dtype=z.dtype, device=z.device)
-    log_p = ((z / temperature) @ z.T - 1e9 * itself).log_softmax(1)
+    log_p = ((z / temperature) @ z.T - 1e9 * eye(len(z), z)).log_softmax(1)
     return -(w * log_p).sum() / len(z)
 
 

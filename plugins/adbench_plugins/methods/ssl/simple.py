@@ -8,7 +8,7 @@ from torch import Tensor
 
 import adbench
 
-from .common import Fraction, about, cross_entropy, guess, log_softmax, split, squared_error
+from .common import Fraction, about, cross_entropy, eye, guess, log_softmax, split, squared_error
 
 
 def unsupervised_loss(q: Tensor, logits: Tensor, threshold: float) -> Tensor:
@@ -21,7 +21,7 @@ def pair_loss(q: Tensor, logits: Tensor, threshold: float, similarity: float) ->
     views, rows, _ = logits.shape
     s = (q[:, None] * q).sqrt().sum(-1)
     # Views share their row's target, so a pair of rows stands for many pairs of views.
-    pairs = views - torch.eye(rows, dtype=q.dtype, device=q.device)
+    pairs = views - eye(rows, q)
     weights = pairs * s * (s > similarity) * (q.amax(-1, keepdim=True) > threshold)
     root_p = (log_softmax(logits) / 2).exp().mean(0)
     distance = 1 - (q.sqrt()[:, None] * root_p).sum(-1)

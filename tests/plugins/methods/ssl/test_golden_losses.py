@@ -75,14 +75,18 @@ def test_lassl_contrast():
     same_loss(lassl.contrast(g.z, g.targets, g.temperature, g.epsilon), g.z, expected)
 
 
-@pytest.mark.parametrize("name", ["lassl_propagation", "lassl_propagation_soft_sources"])
-def test_lassl_propagation(name):
-    g, expected = golden(name)
-    z = torch.cat([g.z_source, g.z_target])
+def propagated(g, z_target):
+    z = torch.cat([g.z_source, z_target])
     y = torch.cat([g.y_source, torch.zeros(len(g.z_target), 3)])
     (near,) = lassl.graphs((z @ z.T / g.temperature).exp(), y, [torch.arange(len(y))], g.top_k)
     spread = lassl.propagate(near, y, g.alpha)
-    same(common.normalise(spread[len(g.z_source) + g.n_skip :]), expected.probabilities)
+    return common.normalise(spread[len(g.z_source) + g.n_skip :])
+
+
+@pytest.mark.parametrize("name", ["lassl_propagation", "lassl_propagation_soft_sources"])
+def test_lassl_propagation(name):
+    g, expected = golden(name)
+    same(propagated(g, g.z_target), expected.probabilities)
 
 
 def test_lassl_schedule():
@@ -120,11 +124,15 @@ def test_the_losses_when_compiled(compiler_cache):
     given, expected = zip(*(golden(name) for name, _ in cases), strict=True)
     inputs = [getattr(g, wrt) for g, (_, wrt) in zip(given, cases, strict=True)]
 
-    def grads_and_losses(*inputs):
-        each = zip((fixmatch, pairs, contrast), given, inputs, strict=True)
-        return [out for loss, g, x in each for out in torch.func.grad_and_value(loss, 1)(g, x)]
+    graph, spread = golden("lassl_propagation")
 
-    program = compiler.load_or_compile(compiler.trace(grads_and_losses, inputs), inputs, True)
-    values = [value for each in expected for value in (each.grad, each.loss)]
+    def outputs(z, *inputs):
+        each = zip((fixmatch, pairs, contrast), given, inputs, strict=True)
+        losses = [out for loss, g, x in each for out in torch.func.grad_and_value(loss, 1)(g, x)]
+        return [propagated(graph, z), *losses]
+
+    inputs = [graph.z_target, *inputs]
+    program = compiler.load_or_compile(compiler.trace(outputs, inputs), inputs, True)
+    values = [spread.probabilities, *(x for each in expected for x in (each.grad, each.loss))]
     for found, value in zip(program(inputs), values, strict=True):
         same(found, value)
