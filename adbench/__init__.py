@@ -1,5 +1,7 @@
-"""Benchmarks for Alzheimer's classification. Plugins import these names and no others."""
+"""Benchmarks for diagnostic classifiers. Plugins import these names and no others."""
 
+import ast
+from pathlib import Path
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -66,67 +68,11 @@ if TYPE_CHECKING:
 
 __version__ = "0.3.0"
 
-# Each name is imported on first use, so that `adbench --help` loads no numerical library.
+# Each name above is imported on first use, so that `adbench --help` loads no numerical library.
 _HOMES = {
-    "About": "contracts.method",
-    "Analysis": "contracts.analysis",
-    "Cell": "contracts.blocks",
-    "Checkpoint": "contracts.stages",
-    "Classifier": "api.classifier",
-    "Cohort": "contracts.cohort",
-    "Column": "contracts.schema",
-    "Configurable": "contracts.method",
-    "ConvNet": "methods.neural.network",
-    "Dataset": "contracts.cohort",
-    "Extras": "contracts.analysis",
-    "Figure": "contracts.blocks",
-    "InputError": "errors",
-    "Method": "contracts.method",
-    "Metric": "contracts.metric",
-    "Model": "api.model",
-    "Neural": "methods.neural.base",
-    "Perceptron": "methods.neural.network",
-    "Prediction": "contracts.method",
-    "Predictor": "contracts.method",
-    "Resamples": "contracts.metric",
-    "SMALLEST_GROUP": "store.records",
-    "Schema": "contracts.schema",
-    "Sklearn": "methods.sklearn",
-    "Source": "contracts.cohort",
-    "Stackable": "contracts.method",
-    "StacksVariants": "contracts.method",
-    "Stage": "contracts.vocabulary",
-    "Step": "methods.neural.step",
-    "Table": "contracts.blocks",
-    "Train": "contracts.method",
-    "Tuned": "methods.tuning",
-    "Vocabulary": "contracts.vocabulary",
-    "Volumes": "contracts.volumes",
-    "about": "contracts.method",
-    "check": "checks",
-    "code_hash": "store.sources",
-    "cohort_from_table": "data.tables",
-    "column_key": "data.tables",
-    "column_names": "data.tables",
-    "column_role": "data.tables",
-    "configured": "config.settings",
-    "cuda_graphed": "methods.cuda",
-    "data_folder": "files",
-    "diagnoses": "data.tables",
-    "encode_rows": "data.tables",
-    "fit": "api.prediction",
-    "fit_each": "contracts.method",
-    "hookimpl": "contracts.hooks",
-    "load_model": "api.model",
-    "people_of": "data.tables",
-    "person_folds": "data.folds",
-    "predict": "api.prediction",
-    "read_dates": "data.tables",
-    "read_table": "data.tables",
-    "replacing": "files",
-    "run": "api.running",
-    "tune": "api.tuning",
-    "settings_of": "config.settings",
+    node.names[0].name: str(node.module)
+    for node in ast.walk(ast.parse(Path(__file__).read_bytes()))
+    if isinstance(node, ast.ImportFrom) and node.names[0].asname
 }
 __all__ = list(_HOMES)
 
@@ -135,7 +81,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:
             raise AttributeError(f"module 'adbench' has no attribute {name!r}")
-        return getattr(import_module(f"adbench.{_HOMES[name]}"), name)
+        return getattr(import_module(_HOMES[name]), name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -108,4 +108,5 @@ def _imports(node: ast.AST, package: str) -> Iterator[str]:
 
 def _member(module: str, name: str) -> str:
     """A public adbench name stands for the module that defines it."""
-    return f"{module}.{adbench._HOMES.get(name, name) if module == 'adbench' else name}"
+    homes = adbench._HOMES if module == "adbench" else {}
+    return homes.get(name, f"{module}.{name}")
