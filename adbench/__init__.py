@@ -1,8 +1,8 @@
 """Benchmarks for diagnostic classifiers. Plugins import these names and no others."""
 
 import ast
-from pathlib import Path
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:

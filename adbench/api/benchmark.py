@@ -8,7 +8,6 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from adbench.api.reporting import publish_report
 from adbench.config.lineup import line_up
 from adbench.config.protocol import protocol_of
 from adbench.config.registry import Registry
@@ -20,7 +19,7 @@ from adbench.data.loading import load, load_test, recognise, without
 from adbench.data.test_set import HOLDOUT, with_test_set
 from adbench.errors import InputError
 from adbench.files import write_text
-from adbench.report import Report
+from adbench.report import Report, write_report
 from adbench.runner.plan import Plan
 from adbench.runner.progress import duration, say, wall_time
 from adbench.runner.training import Failure, Machine, Todo, concurrency, schedule, train
@@ -143,7 +142,7 @@ class Benchmark:
             self.store.describe(self._record(), entries, labels)
             if share:
                 self.store.attachments[OUTPUTS] = pack(self.store)
-            return publish_report(self.store, self.registry, figures=figures)
+            return write_report(self.store, self.registry, figures=figures)
 
     def train(self) -> list[Entry]:
         """Run the missing fits, within `store.writing()`. Returns the rows with their fits."""

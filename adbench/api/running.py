@@ -1,5 +1,6 @@
 """`adbench.run`, which the command line calls too."""
 
+import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,14 +11,13 @@ import pandas as pd
 from adbench.api.benchmark import Benchmark, make_plans
 from adbench.config.lineup import check_settings, name_of
 from adbench.config.registry import Registry
-from adbench.config.settings import names
+from adbench.config.settings import as_typed, names
 from adbench.config.suite import is_suite_file, read_suite, suite_of
 from adbench.contracts.method import Method
 from adbench.data.loading import Names, kind_of, source_of
 from adbench.errors import InputError
 from adbench.report import Report
 from adbench.report.figures.files import start_helpers
-from adbench.runner.provenance import command_of
 from adbench.runner.training import Machine
 from adbench.store.folder import Store, default_folder
 
@@ -83,14 +83,15 @@ def plan(
 
     if isinstance(tasks, list | tuple):
         tasks = [task if isinstance(task, str) else "/".join(task) or "all" for task in tasks]
-    typed = {
-        "methods": _method_names(methods, registry),
-        "tasks": names(tasks),
-        "budgets": names(budgets),
+    given: dict[str, Any] = {
+        "methods": _method_names(methods, registry) or None,
+        "tasks": names(tasks) or None,
+        "budgets": names(budgets) or None,
+        "folds": folds,
+        "draws": draws,
+        "seed": seed,
     }
-    numbers = {"folds": folds, "draws": draws, "seed": seed}
-    overrides: dict[str, Any] = {name: value for name, value in typed.items() if value}
-    overrides |= {name: value for name, value in numbers.items() if value is not None}
+    overrides = {name: value for name, value in given.items() if value is not None}
     if not twins:
         overrides["twins"] = False
     if "tasks" in overrides:
@@ -114,13 +115,22 @@ def plan(
         "scores": None,
         "with": None if source.scores is None else "TABLE",
         "test_data": test and "TEST_DATA",
-        **typed,
-        **numbers,
+        **given,
     }
-    command = command_of(shown, settings, len(registry.files))
-    if not twins:
-        command += " --no-twins"
+    command = _command(shown, settings, len(registry.files)) + ("" if twins else " --no-twins")
     return Benchmark(plans, registry, store, machine, command)
+
+
+def _command(options: Mapping[str, object], settings: Mapping[str, object], plugins: int) -> str:
+    """The `adbench run` command for these options."""
+    words = ["adbench", "run"]
+    for name, value in options.items():
+        text = ",".join(map(str, value)) if isinstance(value, list | tuple) else value
+        if text not in (None, ""):
+            words += [f"--{name.replace('_', '-')}", str(text)]
+    for pair in as_typed(settings):
+        words += ["--set", pair]
+    return shlex.join(words + ["--plugin", "PLUGIN.py"] * plugins)
 
 
 def _method_names(methods: Any, registry: Registry) -> tuple[str, ...]:

@@ -6,6 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import pandas as pd
+
 from adbench.checks.datasets import DatasetContract
 from adbench.checks.findings import Finding, Rule, apply
 from adbench.checks.fresh_process import Send, fresh_process
@@ -15,6 +17,7 @@ from adbench.config.lineup import name_of
 from adbench.config.registry import Catalogue, Registry
 from adbench.config.settings import configured, scoped, settings_of
 from adbench.contracts.cohort import Source
+from adbench.data.loading import source_of
 from adbench.errors import InputError, unknown
 from adbench.store.fingerprint import code_of
 
@@ -43,11 +46,12 @@ class Target:
 
 def run_checks(
     things: Sequence[Any],
-    settings: Mapping[str, Any],
-    plugins: Iterable[str | Path],
-    source: Source,
+    settings: Mapping[str, Any] | None = None,
+    plugins: Iterable[str | Path] = (),
+    data: str | Path | pd.DataFrame | None = None,
+    **columns: Any,
 ) -> Iterator[Finding]:
-    registry = Registry(plugins)
+    source, registry = source_of(data, **columns), Registry(plugins)
     if not things and not registry.files:
         raise InputError("Name a method, dataset or metric to check, or give --plugin FILE.py.")
     targets = [target for thing in things or [None] for target in _find(thing, registry)]
@@ -56,7 +60,7 @@ def run_checks(
             yield Finding(file, "loads", "FAILED", registry.broken[file].rstrip())
     if not targets and not set(registry.files) & set(registry.broken):
         raise InputError("There is nothing to check: no hook returned a method, dataset or metric.")
-    targets = _configured(targets, settings)
+    targets = _configured(targets, settings or {})
     with TemporaryDirectory() as folder, fresh_process(Path(folder)) as send:
         for target in targets:
             rules = target.rules(source, Path(folder), send)

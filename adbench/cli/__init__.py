@@ -3,24 +3,24 @@
 import atexit
 import gc
 import sys
-from importlib import import_module
 
-from adbench.cli.app import app
+import typer
+
+from adbench.cli.cohorts import data, preprocess
+from adbench.cli.models import fit, predict
+from adbench.cli.plugins import check, list_, new
+from adbench.cli.results import merge, report
+from adbench.cli.running import run, tune
 from adbench.errors import InputError
 
-for _command in (
-    "run",
-    "data",
-    "report",
-    "list",
-    "new",
-    "check",
-    "predict",
-    "tune",
-    "merge",
-    "preprocess",
-):
-    import_module(f"adbench.cli.{_command}_command")
+app = typer.Typer(
+    help="Benchmark methods for diagnostic classification on your own cohort.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # they can print local variables, and so patient data
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (run, data, report, list_, new, check, fit, predict, tune, merge, preprocess):
+    app.command(command.__name__.removesuffix("_"))(command)
 
 
 def main() -> None:

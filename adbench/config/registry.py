@@ -45,15 +45,9 @@ class Catalogue(UserDict[str, Any]):
                 raise InputError(f"The {self.kind} '{name}' failed to load: {error!r}") from error
         return self.data[name]
 
-    def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default
-
     def unknown(self, name: str) -> InputError:
-        causes = [
-            f"\nPlugin '{plugin}' failed to load: {trace.splitlines()[-1]}"
-            for plugin, trace in self.broken.items()
-        ]
-        return InputError(f"{unknown(self.kind, name, self)}{''.join(causes)}")
+        causes = load_failures(self.broken).values()
+        return InputError("\n".join([str(unknown(self.kind, name, self)), *causes]))
 
 
 class Registry:
@@ -143,6 +137,12 @@ class Registry:
                 found[name], found.owners[name] = thing, hook.plugin_name
                 found.scopes[name] = self._scope(hook.plugin_name)
         return found
+
+
+def load_failures(broken: Mapping[str, str]) -> dict[str, str]:
+    """A line on each plugin in `Registry.broken`, by its name."""
+    causes = {name: trace.splitlines()[-1] for name, trace in broken.items()}
+    return {name: f"Plugin '{name}' failed to load: {cause}" for name, cause in causes.items()}
 
 
 def _offered(kind: str, hook: str, offered: object) -> dict[str, Any]:

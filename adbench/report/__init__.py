@@ -18,6 +18,7 @@ from adbench.report.outline import document_of
 from adbench.report.page import notebook, page
 from adbench.report.predictions import predictions
 from adbench.report.sections.embeddings import TSNE
+from adbench.runner.progress import say
 from adbench.scores.results import score_store
 from adbench.store.folder import Store
 
@@ -68,6 +69,8 @@ def write_report(store: Store, registry: Registry, *, figures: bool = True) -> R
             yield from figure_files(document)
 
     store.publish(files())
+    for theirs, ours in store.diverted.items():
+        say(f"Kept {store.folder / theirs}, which you wrote or edited. The new one is {ours}.")
     faults = [
         *(f"Metric {name}: {error!r}" for name, error in results.scorer.faults.items()),
         *(f"Analysis {name}: {error!r}" for name, error in analyst.faults.items()),

@@ -1,29 +1,14 @@
-"""What run.json says about how a run was made."""
+"""The software and the machine that make a fit."""
 
 import os
 import platform
-import shlex
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from adbench.config.packages import DISTRIBUTION, plugin_packages, version_of
-from adbench.config.settings import as_typed
 from adbench.store.fingerprint import Code
 from adbench.store.records import Platform
-
-
-def command_of(options: Mapping[str, object], settings: Mapping[str, object], plugins: int) -> str:
-    """The `adbench run` command for these options."""
-    words = ["adbench", "run"]
-    for name, value in options.items():
-        text = ",".join(map(str, value)) if isinstance(value, list | tuple) else value
-        if text not in (None, ""):
-            words += [f"--{name.replace('_', '-')}", str(text)]
-    for pair in as_typed(settings):
-        words += ["--set", pair]
-    return shlex.join(words + ["--plugin", "PLUGIN.py"] * plugins)
 
 
 def platform_of(code: Code, device: str) -> Platform:

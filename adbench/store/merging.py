@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,34 +20,35 @@ from adbench.store.records import FORMAT, CohortLabels, Entry, Run
 from adbench.store.sharing import ROUNDED, SharedOutputs, is_shared
 
 
-@dataclass(frozen=True)
-class Merge:
-    """Folders that have been found fit to merge, and the rows that they make together."""
-
-    stores: Sequence[Store]
-    entries: Sequence[Entry]
-
-    def write(self, target: Store) -> None:
-        """Copy every fit to `target`, which may be one of the folders, and index them as one."""
-        run = _run(self.stores, self.entries)
-        labels = {name: _fullest_labels(self.stores, name) for name in run.datasets}
-        if (target.folder / INDEX).exists() and target.folder not in (
-            s.folder for s in self.stores
-        ):
-            kept = {entry.keys for entry in self.entries}
-            if any(entry.keys not in kept for entry in target.index.entries if entry.keys):
-                raise InputError(
-                    f"{target.folder} holds other results. List it among the folders to merge, "
-                    "or choose another --out."
-                )
-        for store in self.stores:
-            target.copy_from(store)
-        target.describe(run, self.entries, labels)
-
-
 @contextmanager
-def merging(folders: Iterable[str | Path]) -> Iterator[Merge]:
-    """Shared outputs are unpacked into temporary folders, which last as long as the block."""
+def merging(folders: Iterable[str | Path], target: Store) -> Iterator[None]:
+    """Copy every fit to `target`, which may be one of the folders, and index them as one.
+
+    The block publishes the result, while other runs are kept out of `target`.
+    """
+    if is_shared(target.folder):
+        raise InputError(f"{target.folder} holds shared outputs. Choose another --out.")
+    with TemporaryDirectory() as scratch:
+        by_path = _comparable(folders, Path(scratch))
+        stores, entries = list(by_path.values()), _entries(by_path)
+        with target.writing():
+            run = _run(stores, entries)
+            labels = {name: _fullest_labels(stores, name) for name in run.datasets}
+            if (target.folder / INDEX).exists() and target.folder not in by_path:
+                kept = {entry.keys for entry in entries}
+                if any(entry.keys not in kept for entry in target.index.entries if entry.keys):
+                    raise InputError(
+                        f"{target.folder} holds other results. List it among the folders to "
+                        "merge, or choose another --out."
+                    )
+            for store in stores:
+                target.copy_from(store)
+            target.describe(run, entries, labels)
+            yield
+
+
+def _comparable(folders: Iterable[str | Path], scratch: Path) -> dict[Path, Store]:
+    """The folders, if they can be ranked together. Shared outputs are unpacked into `scratch`."""
     paths = list(dict.fromkeys(Path(folder).expanduser().resolve() for folder in folders))
     if len(paths) < 2:
         raise InputError("Give two or more different result folders to merge.")
@@ -57,15 +58,12 @@ def merging(folders: Iterable[str | Path]) -> Iterator[Merge]:
     for a, b in combinations(stores, 2):
         check_comparable({a: stores[a].index, b: stores[b].index})
     own = next(iter(stores.values()))
-    with TemporaryDirectory() as scratch:
-        for number, path in enumerate(filter(is_shared, paths)):
-            shared = SharedOutputs(path)
-            run = shared.restricted(set(own.index.run.datasets))
-            check_comparable({path: replace(shared.index, run=run), own.folder: own.index})
-            stores[path] = Store(Path(scratch, str(number)))
-            shared.unpack(stores[path], own)
-        in_order = {path: stores[path] for path in paths}
-        yield Merge(list(in_order.values()), _entries(in_order))
+    for number, path in enumerate(filter(is_shared, paths)):
+        shared = SharedOutputs(path, set(own.index.run.datasets))
+        check_comparable({path: shared.index, own.folder: own.index})
+        stores[path] = Store(scratch / str(number))
+        shared.unpack(stores[path], own)
+    return {path: stores[path] for path in paths}
 
 
 def _entries(stores: Mapping[Path, Store]) -> list[Entry]:

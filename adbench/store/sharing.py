@@ -7,6 +7,7 @@ splits, so those come from their own folder, where each test set is found by its
 from collections.abc import Iterator
 from dataclasses import replace
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from zipfile import ZIP_LZMA, ZipFile, ZipInfo
 
@@ -19,7 +20,7 @@ from adbench.files import suppress_damage
 from adbench.store.folder import Store
 from adbench.store.index import Index
 from adbench.store.publishing import INDEX
-from adbench.store.records import FORMAT, Entry, FitResult, Output, Run
+from adbench.store.records import FORMAT, FitResult, Output, Run
 
 OUTPUTS = "outputs.zip"
 ROUNDED = "Rows from shared outputs have exact decisions, and probabilities rounded to 16 bits."
@@ -78,25 +79,26 @@ def is_shared(folder: Path) -> bool:
 
 
 class SharedOutputs:
-    def __init__(self, folder: Path) -> None:
+    """Its run is cut down to `datasets`, so that one may join a leaderboard with only some."""
+
+    def __init__(self, folder: Path, datasets: set[str]) -> None:
         self.folder = folder
         with suppress_damage(), ZipFile(folder / OUTPUTS) as archive:
             self._members = {name: archive.read(name) for name in archive.namelist()}
-            self.index = Index.from_json(self._members["index.json"])
-            if self.index.run.format <= FORMAT:
+            index = Index.from_json(self._members["index.json"])
+            kept = {name: record for name, record in index.run.datasets.items() if name in datasets}
+            run = replace(index.run, datasets=kept, notes=(*index.run.notes, ROUNDED))
+            self.index = replace(index, run=run)
+            if run.format <= FORMAT:
                 return
         raise InputError(f"{folder / OUTPUTS} is damaged, or needs a later adbench.")
 
-    def restricted(self, datasets: set[str]) -> Run:
-        """Its run on these datasets alone, so that one may join a leaderboard with only some."""
-        run = self.index.run
-        kept = {name: record for name, record in run.datasets.items() if name in datasets}
-        return replace(run, datasets=kept, notes=(*run.notes, ROUNDED))
-
     def unpack(self, target: Store, own: Store) -> None:
         """Fill a folder with the rows that were tested on the same people as some of `own`'s."""
-        run, test_sets, entries = self.restricted(set(own.index.run.datasets)), _test_sets(own), []
-        for entry, fits in self._fits():
+        run, test_sets, entries = self.index.run, _test_sets(own), []
+        stream = self._fits()
+        for entry in self.index.entries:
+            fits = list(islice(stream, len(entry.keys)))
             rows = [test_sets.get((entry.dataset, fit["rows"])) for fit, _, _ in fits]
             if entry.dataset not in run.datasets or any(found is None for found in rows):
                 continue
@@ -109,28 +111,14 @@ class SharedOutputs:
             raise InputError(f"{self.folder} and {own.folder} have no task in common.")
         target.describe(run, entries, {name: own.cohort_labels(name) for name in run.datasets})
 
-    def _fits(self) -> Iterator[tuple[Entry, list[tuple[np.void, np.ndarray, np.ndarray]]]]:
-        """Each entry with its fits' records, probability levels and decisions."""
-        records = iter(np.frombuffer(self._members["fits"], FIT))
+    def _fits(self) -> Iterator[tuple[np.void, np.ndarray, np.ndarray]]:
+        """Each fit's record, probability levels and decisions, in the order of the entries."""
         levels, decisions = (BytesIO(self._members[n]) for n in ("probabilities", "decisions"))
-        for entry in self.index.entries:
-            width = 1 if len(entry.task) == 2 else len(entry.task)
-            fits = [next(records) for _ in entry.keys]
-            yield (
-                entry,
-                [
-                    (
-                        fit,
-                        _next(levels, fit["size"] * width, LEVEL).reshape(-1, width),
-                        _next(decisions, fit["size"], np.dtype(np.uint8)),
-                    )
-                    for fit in fits
-                ],
-            )
-
-
-def _next(stream: BytesIO, count: int, dtype: np.dtype) -> np.ndarray:
-    return np.frombuffer(stream.read(count * dtype.itemsize), dtype)
+        sizes = (len(entry.task) for entry in self.index.entries for _ in entry.keys)
+        for fit, n_classes in zip(np.frombuffer(self._members["fits"], FIT), sizes, strict=True):
+            width = 1 if n_classes == 2 else n_classes
+            own = np.frombuffer(levels.read(fit["size"] * width * LEVEL.itemsize), LEVEL)
+            yield fit, own.reshape(-1, width), np.frombuffer(decisions.read(fit["size"]), np.uint8)
 
 
 def _hash(rows: np.ndarray) -> bytes:

@@ -1,13 +1,14 @@
+"""`adbench data` and `adbench preprocess`."""
+
 import shutil
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from adbench.cli.app import DatasetName, Plugin, Set, app
-from adbench.cli.columns import with_column_options
+from adbench.cli.options import COLUMNS, DATASET, PLUGINS, SETTINGS, option, with_options
 from adbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,45 +17,105 @@ if TYPE_CHECKING:
     from adbench.contracts.cohort import Cohort
 
 SHOWN = 20  # features in a table, unless --all-features is given
+PRIVATE = "It holds person-level data, so only you may read it."
 
 
-@app.command("data")
-@with_column_options
+@with_options(
+    export=option("FILE.csv", "Write the cohort as read. It is person-level data.", Path),
+    settings=SETTINGS,
+    plugins=PLUGINS,
+    dataset=DATASET,
+    **COLUMNS,
+)
 def data(
     path: Annotated[
         Path | None, typer.Argument(help="A table, a study's download or a folder of scans.")
     ] = None,
-    dataset: DatasetName = None,
-    export: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE.csv", help="Write the cohort as read. It is person-level data."),
-    ] = None,
     all_features: Annotated[
         bool, typer.Option("--all-features", help=f"Show every feature, not just {SHOWN}.")
     ] = False,
-    set_: Set = None,
-    plugin: Plugin = None,
+    *,
+    export: Path | None = None,
+    settings: Mapping[str, object] = {},
+    plugins: Sequence[Path] = (),
+    dataset: str | None = None,
     **columns: Any,
 ) -> None:
     """Show what was read, kept and left out, and why."""
     from adbench.config.registry import Registry
-    from adbench.config.settings import parse_settings, scoped
+    from adbench.config.settings import scoped
     from adbench.data.loading import load, source_of
     from adbench.data.tables.export import check_destination, write_cohort
 
     if not (path or dataset):
         raise InputError("Give a file or folder, or a built-in cohort as in --dataset synthetic.")
-    settings = parse_settings(set_)
     if stray := [key for key in settings if not key.startswith("dataset.")]:
         raise InputError(f"Only a dataset's settings apply here, as in --set dataset.{stray[0]}=….")
     source = source_of(path, **columns)
     if export:
         check_destination(export.expanduser(), path and path.expanduser())
-    loaded = load(Registry(plugin or ()), source, dataset, scoped(settings, "dataset"))
+    loaded = load(Registry(plugins), source, dataset, scoped(settings, "dataset"))
     _show(source.name or loaded.name, loaded.cohort, None if all_features else SHOWN)
     if export:
         write_cohort(loaded.cohort, export.expanduser())
-        print(f"\nWrote {export}. It holds person-level data, so only you may read it.")
+        print(f"\nWrote {export}. {PRIVATE}")
+
+
+@with_options(
+    settings=option("KEY=VALUE", "A dataset setting: dataset.voxel=4.", list[str], "--set"),
+    export=option("FOLDER", "Write NIfTI files, and tables of regions and quality.", Path),
+    plugins=PLUGINS,
+    dataset=DATASET,
+    **COLUMNS,
+)
+def preprocess(
+    path: Annotated[
+        Path | None, typer.Argument(help="A manifest table or a folder of scans.")
+    ] = None,
+    data: Annotated[Path | None, typer.Option(hidden=True)] = None,  # as `adbench run` spells it
+    *,
+    export: Path | None = None,
+    settings: Mapping[str, object] = {},
+    plugins: Sequence[Path] = (),
+    dataset: str | None = None,
+    **columns: Any,
+) -> None:
+    """Prepare scans ahead of a run, and name any that cannot be used."""
+    from adbench.config.registry import Registry
+    from adbench.data.loading import load, source_of
+    from adbench.data.scan_export import check_folder, write_scans
+
+    if path and data:
+        raise InputError("Give the scans once, as PATH or as --data PATH.")
+    registry = Registry(plugins)
+    if dataset and registry.datasets[dataset].kind != "volume":
+        raise InputError(f"'{dataset}' is a table, and only scans need preprocessing.")
+    source = source_of(path or data, **columns)
+    changes = {key.removeprefix("dataset."): value for key, value in settings.items()}
+    if export:
+        check_folder(export.expanduser())
+    loaded = load(registry, source, dataset, changes, kind="volume")
+    print(_ready(loaded.name, loaded.cohort))
+    if export:
+        write_scans(loaded.cohort, export.expanduser())
+        print(f"\nWrote {export}. {PRIVATE}")
+
+
+def _ready(name: str, cohort: Cohort) -> str:
+    from tabulate import tabulate
+
+    groups = [*enumerate(cohort.classes), (-1, "no diagnosis")]
+    members = {label: cohort.people[cohort.y == code] for code, label in groups}
+    rows = [(label, len(set(who)), len(who)) for label, who in members.items() if len(who)]
+    lines = [
+        f"Ready: {len(cohort.y):,} scans of {len(set(cohort.people)):,} people, each "
+        f"{'×'.join(map(str, cohort.x.shape[1:]))} "
+        f"({name}{', synthetic' if cohort.synthetic else ''}).",
+        f"\n{tabulate(rows, ('Class', 'People', 'Scans'))}\n",
+        *(f"Left out {count:,}: {reason}." for reason, count in cohort.exclusions.items()),
+        *cohort.notes,
+    ]
+    return "\n".join(lines).rstrip()
 
 
 def _show(name: str, cohort: Cohort, shown: int | None) -> None:
