@@ -19,14 +19,9 @@ from adbench.errors import InputError, unknown
 
 def names(listed: object) -> tuple[str, ...]:
     """The items of a list, or of text as in `--drop A,B`."""
-    if listed is None:
-        return ()
-    items = (
-        listed
-        if isinstance(listed, Iterable) and not isinstance(listed, str)
-        else str(listed).split(",")
-    )
-    return tuple(dict.fromkeys(name for item in items if (name := str(item).strip())))
+    if isinstance(listed, str) or not isinstance(listed, Iterable):
+        listed = [] if listed is None else str(listed).split(",")
+    return tuple(dict.fromkeys(name for item in listed if (name := str(item).strip())))
 
 
 def parse_settings(pairs: Iterable[str] | None) -> dict[str, Any]:
@@ -52,11 +47,12 @@ def as_typed(settings: Mapping[str, Any]) -> list[str]:
 
 def scoped(settings: Mapping[str, Any], scope: str) -> dict[str, Any]:
     """The settings written `scope.name`, by name."""
-    return {
-        key.removeprefix(f"{scope}."): value
-        for key, value in settings.items()
-        if key.startswith(f"{scope}.")
-    }
+    return prefixed(settings, f"{scope}.")
+
+
+def prefixed[Item](items: Mapping[str, Item], prefix: str) -> dict[str, Item]:
+    """The items whose names have this prefix, by the rest of their names."""
+    return {name.removeprefix(prefix): items[name] for name in items if name.startswith(prefix)}
 
 
 def settings_of(thing: object) -> dict[str, Any]:

@@ -52,8 +52,8 @@ def write_report(store: Store, registry: Registry, *, figures: bool = True) -> R
     results = score_store(store, registry.metrics)
     analyses = {"t-SNE": TSNE, **registry.analyses}
     analyst = Analyst(store, {n: a for n, a in analyses.items() if figures or not a.figures_only})
-    stages = {s.name: s.meaning for words in registry.vocabularies.values() for s in words.stages}
-    document = document_of(results, analyst, stages)
+    names = {s.name: s.meaning for words in registry.vocabularies.values() for s in words.stages}
+    document = document_of(results, analyst, names)
     tables = {
         "leaderboard": frames.leaderboard(results),
         "comparisons": frames.comparisons(results),

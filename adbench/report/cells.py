@@ -9,6 +9,7 @@ from adbench.report import wording
 from adbench.report.wording import UNDEFINED, decimal, number, span
 from adbench.scores.boards import Board
 from adbench.scores.comparisons import Comparison
+from adbench.scores.grouping import group_by
 from adbench.scores.rows import Row
 from adbench.scores.scoring import Score
 
@@ -31,7 +32,7 @@ def method_of(row: Row) -> str:
     return row.entry.method.removesuffix(" (twin)")
 
 
-def name_cell(row: Row, *, strong: bool = False, variant: bool = True) -> Cell:
+def name(row: Row, *, strong: bool = False, variant: bool = True) -> Cell:
     applies = {
         ROLE_TAGS.get(row.entry.role, ""): row.entry.role in ROLE_TAGS,
         "own decision": row.entry.decision == "own",
@@ -44,35 +45,32 @@ def name_cell(row: Row, *, strong: bool = False, variant: bool = True) -> Cell:
     return Cell(text, strong=strong, tags=tags, method=method_of(row))
 
 
-def rank_cell(board: Board, row: Row) -> Cell:
+def rank(board: Board, row: Row) -> Cell:
     """Starred and strong where the row cannot be told apart from the best."""
-    rank, tied = board.rank(row), bool(board.with_best) and row in board.tied
-    return Cell(f"{rank or ''}{'*' if tied else ''}", value=rank or math.nan, strong=tied)
+    place, tied = board.rank(row), bool(board.with_best) and row in board.tied
+    return Cell(f"{place or ''}{'*' if tied else ''}", value=place or math.nan, strong=tied)
 
 
-def score_cell(score: Score | None, metric: Metric, *, strong: bool = False) -> Cell:
-    if score is None:
+def score(found: Score | None, metric: Metric, *, strong: bool = False) -> Cell:
+    if found is None:
         return Cell(UNDEFINED)
-    return Cell(number(score.mean, metric), span(score.interval, metric), score.mean, strong)
+    return Cell(number(found.mean, metric), span(found.interval, metric), found.mean, strong)
 
 
-def percent_cell(share: float) -> Cell:
+def percent(share: float) -> Cell:
     return Cell(decimal(100 * share, 1), value=share)
 
 
-def difference_cell(comparison: Comparison, metric: Metric) -> Cell:
+def difference(comparison: Comparison, metric: Metric) -> Cell:
     found = comparison.difference
     text, interval = number(found.mean, metric, signed=True), span(found, metric, signed=True)
     return Cell(text, interval, found.mean, comparison.significant)
 
 
-def test_cells(comparison: Comparison, metric: Metric) -> list[Cell]:
+def test(comparison: Comparison, metric: Metric) -> list[Cell]:
     """The cells beneath `TEST_HEADER`."""
     p_values = comparison.p_adjusted, comparison.p_corrected_t
-    return [
-        difference_cell(comparison, metric),
-        *(Cell(wording.p_value(p), value=p) for p in p_values),
-    ]
+    return [difference(comparison, metric), *(Cell(wording.p_value(p), value=p) for p in p_values)]
 
 
 def p_phrase(p: float) -> str:
@@ -104,8 +102,5 @@ def row_notes(rows: Sequence[Row]) -> list[str]:
 
 def absence_notes(rows: Sequence[Row]) -> list[str]:
     """Why some rows have no score."""
-    absent: dict[str, list[str]] = {}
-    for row in rows:
-        if row.absent:
-            absent.setdefault(row.absent, []).append(row.name)
-    return [f"{why}: {wording.listed(names)}." for why, names in absent.items()]
+    absent = group_by((row for row in rows if row.absent), lambda row: row.absent)
+    return [f"{why}: {wording.listed(row.name for row in own)}." for why, own in absent.items()]

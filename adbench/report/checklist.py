@@ -1,7 +1,6 @@
 """The topics of the TRIPOD+AI checklist: what the run documents, and what authors must add."""
 
-from dataclasses import dataclass
-
+from adbench.contracts.blocks import Cell, Table
 from adbench.report import methods_text, terms, wording
 from adbench.report.wording import LEVEL, counted, listed
 from adbench.scores.results import Results
@@ -40,17 +39,14 @@ TOPICS = (
 )
 
 
-@dataclass(frozen=True)
-class Item:
-    number: str
-    topic: str
-    documented: str  # empty where the run knows nothing
-    to_add: str
-
-
-def checklist(results: Results) -> list[Item]:
+def checklist(results: Results) -> Table:
     known = _of_the_data(results) | _of_the_analysis(results)
-    return [Item(n, topic, " ".join(known.get(n, [])), to_add) for n, topic, to_add in TOPICS]
+    rows = [
+        [Cell(f"{number}. {topic}"), Cell(" ".join(known.get(number, []))), Cell(to_add)]
+        for number, topic, to_add in TOPICS
+    ]
+    header = ["Item", "What this run documents", "What the authors must add"]
+    return Table(CAPTION, header, rows, notes=[NOTE])
 
 
 def _of_the_data(results: Results) -> dict[str, list[str]]:
@@ -59,6 +55,7 @@ def _of_the_data(results: Results) -> dict[str, list[str]]:
     tasks = dict.fromkeys("/".join(board.task) for board in results.boards)
     excluded = sum(sum(record.exclusions.values()) for record in records.values())
     gaps = sum(len(next(iter(record.missing.values()), {})) for record in records.values())
+    gapped = counted(gaps, "feature")
     separate = any(
         methods_text.separate_test_set(labels) is not None
         for labels in results.cohort_labels.values()
@@ -76,9 +73,7 @@ def _of_the_data(results: Results) -> dict[str, list[str]]:
         "8": [f"The classes are {listed(tasks)}."] if tasks else [],
         "9": [*terms.inputs(results), "run.json lists the features, and why others were unused."],
         "10": ["The intervals show how precise this many people make each score."],
-        "11": [f"The report gives the gaps in {counted(gaps, 'feature')} by class."]
-        if gaps
-        else [],
+        "11": [f"The report gives the gaps in {gapped} by class."] if gaps else [],
         "16": [
             "The test set is a separate cohort."
             if separate

@@ -41,7 +41,7 @@ class Command:
 Block = str | Table | Figure | Verdicts | Passage | Command
 
 
-class View(NamedTuple):
+class Choices(NamedTuple):
     """The reader's choices under which a part is shown. An empty field fits every choice."""
 
     cohort: str = ""
@@ -50,14 +50,14 @@ class View(NamedTuple):
     metric: str = ""
 
 
-EVERY_VIEW = View()
+EVERY_CHOICE = Choices()
 
 
 @dataclass(frozen=True)
 class Part:
     blocks: list[Block]
-    title: str = ""  # its view, in words
-    view: View = EVERY_VIEW
+    title: str = ""  # its choices, in words
+    choices: Choices = EVERY_CHOICE
     synthetic: bool = False
 
     def caption(self, table: Table) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from adbench.config.scopes import scope_of_objects
+from adbench.config.settings import prefixed
 from adbench.contracts.analysis import Analysis, Extras, FitExtras
 from adbench.contracts.blocks import Figure, Table
 from adbench.scores.boards import Board
@@ -23,9 +24,7 @@ class Analyst:
     def blocks(self, board: Board) -> Iterator[Table | Figure]:
         kinds = {row: self._kinds(row) for row in board.scored(board.members)}
         for name, analysis in self.analyses.items():
-            rows = [
-                self._extras(row, analysis.kind) for row in kinds if analysis.kind in kinds[row]
-            ]
+            rows = [self._extras(r, analysis.kind) for r in kinds if analysis.kind in kinds[r]]
             try:
                 yield from _blocks(analysis, rows) if rows else ()
             except Exception as error:
@@ -50,22 +49,18 @@ class Analyst:
         labels = TaskLabels(self.store.cohort_labels(entry.dataset), classes, seed=0)
         features, fits = entry.features or record.features, []
         for fit in self.store.fits(entry):
-            test, prefix = fit.parts["test"], f"{kind}/"
-            arrays = {
-                k.removeprefix(prefix): v for k, v in fit.extras.items() if k.startswith(prefix)
-            }
-            if arrays:
-                fits.append(
-                    FitExtras(
-                        arrays=arrays,
-                        features=tuple(features[column] for column in fit.columns),
-                        y=labels.y[test.rows],
-                        decision=test.decision,
-                        people=labels.cohort_labels.people[test.rows],
-                        first=labels.firsts(test.rows),
-                        pool_y=labels.y[fit.pool],
-                    )
+            if arrays := prefixed(fit.extras, f"{kind}/"):
+                test = fit.parts["test"]
+                extras = FitExtras(
+                    arrays=arrays,
+                    features=tuple(features[column] for column in fit.columns),
+                    y=labels.y[test.rows],
+                    decision=test.decision,
+                    people=labels.cohort_labels.people[test.rows],
+                    first=labels.firsts(test.rows),
+                    pool_y=labels.y[fit.pool],
                 )
+                fits.append(extras)
         return Extras(
             name=row.name,
             method=entry.method,

@@ -33,11 +33,8 @@ Record = dict[str, str | float | None]  # one line of a table, by column
 
 
 def leaderboard(results: Results) -> pd.DataFrame:
-    records = [
-        record
-        for board, row in _rows(results.boards + results.averages)
-        for record in _scores(board, row)
-    ]
+    rows = _rows(results.boards + results.averages)
+    records = [record for board, row in rows for record in _scores(board, row)]
     frame = pd.DataFrame(records, columns=LEADERBOARD)
     return frame.astype({"rank": "Int64", "tied_with_best": "boolean", "n_columns": "Int64"})
 
@@ -72,11 +69,8 @@ def comparisons(results: Results) -> pd.DataFrame:
 
 def clinical(results: Results) -> pd.DataFrame:
     """Scores by class, net benefit, and the ranking score by subgroup."""
-    records = [
-        _names(board, row) | record
-        for board, row in _rows(results.boards)
-        for record in _clinical(board, row)
-    ]
+    rows = _rows(results.boards)
+    records = [_names(*row) | record for row in rows for record in _clinical(*row)]
     return pd.DataFrame(records, columns=CLINICAL)
 
 
@@ -129,14 +123,14 @@ def _scores(board: Board, row: Row) -> Iterator[Record]:
         "n_columns": entry.n_columns,
         "exception": "/".join(term for term, exempt in exceptions.items() if exempt),
     }
-    for scope, scores in row.scores.items():
+    for basis, scores in row.scores.items():
         for metric, score in scores.items():
-            rank = board.rank(row) if (scope, metric) == (MAIN, board.scorer.primary) else None
+            rank = board.rank(row) if (basis, metric) == (MAIN, board.scorer.primary) else None
             yield {
                 **common,
                 **_estimate(score),
-                "part": scope.part,
-                "unit": scope.unit,
+                "part": basis.part,
+                "unit": basis.unit,
                 "metric": metric,
                 "sd_draws": score.sd_draws,
                 "n_splits": score.n_splits,

@@ -8,7 +8,9 @@ import numpy as np
 from adbench import __version__
 from adbench.contracts.selection import Selection
 from adbench.report import terms, wording
+from adbench.report.document import Passage
 from adbench.report.wording import LEVEL, abridged, counted, grouped, listed
+from adbench.scores.grouping import group_by
 from adbench.scores.inference import STEADY_FACTOR, UNSTEADY_FACTOR
 from adbench.scores.learning_curves import CLOSE
 from adbench.scores.pooling import RESAMPLES, SMALLEST_STRATUM
@@ -33,12 +35,6 @@ LIBRARIES = {"scikit-learn": "scikit-learn", "torch": "PyTorch"}
 MOST_COLUMNS = 12  # named in a sentence
 
 
-@dataclass(frozen=True)
-class MethodsText:
-    paragraphs: list[str]
-    references: list[str]  # cited as [1], [2] and so on
-
-
 @dataclass
 class References:
     texts: list[str] = field(default_factory=list)
@@ -50,10 +46,12 @@ class References:
         return f" [{self.texts.index(text) + 1}]" if text else ""
 
 
-def methods_text(results: Results) -> MethodsText:
+def methods_text(results: Results) -> Passage:
+    """Three paragraphs, and then the references that they cite."""
     cite = References()
     parts = _cohorts(results, cite), _methods(results, cite), _statistics(results, cite)
-    return MethodsText([" ".join(sentences) for sentences in parts], cite.texts)
+    paragraphs = [" ".join(sentences) for sentences in parts]
+    return Passage(paragraphs + [f"[{n}] {source}" for n, source in enumerate(cite.texts, 1)])
 
 
 def participants(name: str, results: Results, mark: str = "") -> str:
@@ -97,12 +95,10 @@ def design(results: Results) -> Iterator[str]:
             f"Every method was tested on the same splits ({_by_cohort(splits)}), and nobody was "
             "in both a training set and its test set."
         )
-    budgets: dict[str, dict[str, None]] = {}
-    for board in results.boards:
-        if board.budget != "all":
-            budgets.setdefault(board.dataset, {})[str(board.budget)] = None
-    if budgets:
-        sizes = _by_cohort({name: f"{listed(own, 'or')} people" for name, own in budgets.items()})
+    limited = (board for board in results.boards if board.budget != "all")
+    if budgets := group_by(limited, lambda board: board.dataset):
+        each = {name: dict.fromkeys(str(b.budget) for b in own) for name, own in budgets.items()}
+        sizes = _by_cohort({name: f"{listed(own, 'or')} people" for name, own in each.items()})
         yield (
             f"In each training set, {sizes} kept their labels and the rest were treated as "
             "unlabelled. They were drawn at random in proportion to class, with "
@@ -157,7 +153,9 @@ def _methods(results: Results, cite: References) -> Iterator[str]:
         if named := [_described(row, cite) for row in rows if kinds[row.name] == kind]:
             yield f"The {kind}{'s were' if len(named) > 1 else ' was'} {listed(named)}."
     yield from run.notes
-    yield from terms.protocol(results)
+    yield from terms.inputs(results)
+    yield from terms.preprocessing(results)
+    yield from terms.decisions(results)
     if any(board.twins for board in results.boards):
         yield (
             "To measure the effect of unlabelled data, each method that can use it was fitted "

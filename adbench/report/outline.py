@@ -7,35 +7,32 @@ from functools import partial
 from adbench.report import wording
 from adbench.report.cautions import cautions
 from adbench.report.cells import TAGS, method_of
-from adbench.report.document import Block, Document, Part, Section, Verdicts, View
+from adbench.report.checklist import checklist
+from adbench.report.document import Block, Choices, Command, Document, Part, Section, Verdicts
 from adbench.report.extras import Analyst
 from adbench.report.figures.series import palette_of
-from adbench.report.sections import (
-    cohort,
-    costs,
-    differences,
-    errors,
-    leaderboard,
-    methods,
-)
+from adbench.report.methods_text import methods_text
+from adbench.report.sections import cohort, costs, differences, errors, leaderboard
 from adbench.report.sections.features import selected_features
 from adbench.report.sections.published import published
 from adbench.report.sections.subgroups import subgroups
 from adbench.report.sections.sweeps import sweeps
+from adbench.report.terms import terms_table
 from adbench.report.verdicts import verdicts
 from adbench.report.wording import counted
 from adbench.scores.averages import AVERAGE
 from adbench.scores.boards import Board
+from adbench.scores.grouping import group_by
 from adbench.scores.results import Results
 from adbench.store.records import Run
 
 
-def document_of(results: Results, analyst: Analyst, stages: Mapping[str, str]) -> Document:
-    """`stages` gives the meanings of class names."""
+def document_of(results: Results, analyst: Analyst, class_names: Mapping[str, str]) -> Document:
+    """`class_names` spells out abbreviated classes."""
     metrics = list(results.scorer.metrics.values())
     classes = {name for board in results.boards for name in board.task}
     terms = {metric.label: metric.summary for metric in metrics if metric.summary}
-    terms |= {name: meaning for name, meaning in stages.items() if meaning and name in classes}
+    terms |= {name: full for name, full in class_names.items() if full and name in classes}
     terms |= TAGS
     sections = [
         Section(title, shown)
@@ -74,7 +71,7 @@ def _sections(
         "Leaderboard": [
             *_each(every, standings),
             *_each_metric(every, leaderboard.scores_figure),
-            Part([methods.glossary(terms)]),
+            Part([leaderboard.glossary(terms)]),
         ],
         "Ranks over cohorts": list(_rankings(results)),
         "Differences": _each(every, differences.between_methods),
@@ -101,28 +98,26 @@ def _sections(
             Part([cohort.overview(run.datasets)]),
             *(
                 Part(
-                    [*cohort.description(record)],
-                    wording.cohort(name, record.synthetic),
-                    View(name),
+                    [*cohort.description(data)], wording.cohort(name, data.synthetic), Choices(name)
                 )
-                for name, record in run.datasets.items()
+                for name, data in run.datasets.items()
             ),
         ],
-        "Methods": [Part([*methods.methods(results)])],
-        "TRIPOD+AI": [Part([*methods.tripod(results)])],
-        "Reproduce": [Part([*methods.reproduce(run)])],
+        "Methods": [Part([methods_text(results), terms_table(results)])],
+        "TRIPOD+AI": [Part([checklist(results)])],
+        "Reproduce": [Part([*_reproduce(run)])],
     }
 
 
 def _of_board(board: Board, blocks: Iterable[Block], metric: str = "") -> Part:
-    view = View(board.dataset, "/".join(board.task), str(board.budget), metric)
-    return Part(list(blocks), wording.title(board), view, board.synthetic)
+    choices = Choices(board.dataset, "/".join(board.task), str(board.budget), metric)
+    return Part(list(blocks), wording.title(board), choices, board.synthetic)
 
 
 def _of_task(boards: Sequence[Board], blocks: Iterable[Block], metric: str = "") -> Part:
     """A part that is about all of a task's budgets."""
     part = _of_board(boards[0], blocks, metric)
-    return replace(part, title=wording.subject(boards[0]), view=part.view._replace(budget=""))
+    return replace(part, title=wording.subject(boards[0]), choices=part.choices._replace(budget=""))
 
 
 def _each(boards: Sequence[Board], blocks: Callable[[Board], Iterable[Block]]) -> list[Part]:
@@ -139,19 +134,27 @@ def _each_metric(
     ]
 
 
-def _tasks(boards: Sequence[Board]) -> list[list[Board]]:
-    groups: dict[tuple[str, ...], list[Board]] = {}
-    for board in boards:
-        groups.setdefault((board.dataset, *board.task), []).append(board)
-    return list(groups.values())
+def _tasks(boards: Sequence[Board]) -> Iterable[list[Board]]:
+    return group_by(boards, lambda board: (board.dataset, board.task)).values()
 
 
 def _rankings(results: Results) -> Iterator[Part]:
     metric = results.scorer.metrics[results.scorer.primary]
     for ranking in results.rankings:
         title = f"By {wording.noun(metric)}, {ranking.budget} labels"
-        view = View(AVERAGE, budget=str(ranking.budget))
-        yield Part([*leaderboard.ranks(ranking)], title, view, results.synthetic)
+        choices = Choices(AVERAGE, budget=str(ranking.budget))
+        yield Part([*leaderboard.ranks(ranking)], title, choices, results.synthetic)
+
+
+def _reproduce(run: Run) -> Iterator[Block]:
+    yield Command(run.command)
+    yield "Paths are replaced by placeholders. run.json holds the resolved suite."
+    facts = {
+        "Versions": [f"{name} {version}" for name, version in run.versions.items()],
+        "Hardware": [f"{name}: {value}" for name, value in run.hardware.items()],
+        "Data hashes": [f"{name} {record.hash}" for name, record in run.datasets.items()],
+    }
+    yield from (f"{name}: {', '.join(items)}." for name, items in facts.items() if items)
 
 
 def _title(run: Run) -> str:
@@ -165,12 +168,11 @@ def _subtitle(results: Results) -> str:
     run, records = results.run, results.run.datasets
     names = [wording.cohort(name, record.synthetic) for name, record in records.items()]
     cohorts = wording.listed(names) if len(names) < 4 else counted(len(names), "cohort")
+    methods = {method_of(row) for board in results.boards for row in board.members}
     facts = [
         f"Suite {run.suite.name}" if cohorts == _title(run) else cohorts,
         counted(sum(record.n_people for record in records.values()), "person", "people"),
-        counted(
-            len({method_of(row) for board in results.boards for row in board.members}), "method"
-        ),
+        counted(len(methods), "method"),
     ]
     if any(board.budget != "all" for board in results.boards):
         facts.append(counted(run.suite.draws, "label draw"))

@@ -1,10 +1,10 @@
 """The terms on which each method competed, in words: columns, scaling, decision and tuning."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from adbench.config.protocol import Protocol
 from adbench.config.settings import settings_of
+from adbench.contracts.blocks import Cell, Table
 from adbench.report.wording import grouped, listed
 from adbench.scores.results import Results
 from adbench.scores.rows import Row
@@ -34,28 +34,20 @@ DESCRIBED = tuple(
 )
 
 
-@dataclass(frozen=True)
-class MethodTerms:
-    name: str
-    summary: str
-    columns: str
-    decision: str
-    tuning: str
-    settings: str
-
-
-def method_terms(results: Results) -> list[MethodTerms]:
-    return [
-        MethodTerms(
-            name=row.name,
-            summary=row.entry.summary,
-            columns=", of which it used ".join(filter(None, [_columns(row, results), _taken(row)])),
-            decision=row.entry.decision or "not recorded",
-            tuning=_tuning(row) or "not recorded",
-            settings=_settings(row.entry.settings),
-        )
+def terms_table(results: Results) -> Table:
+    rows = [
+        [
+            Cell(row.name, method=row.name),
+            Cell(row.entry.summary),
+            Cell(", of which it used ".join(filter(None, [_columns(row, results), _taken(row)]))),
+            Cell(row.entry.decision or "not recorded"),
+            Cell(_tuning(row) or "not recorded"),
+            Cell(_settings(row.entry.settings)),
+        ]
         for row in representatives(results)
     ]
+    header = ["Method", "What it is", "Columns", "Decision rule", "Tuning", "Settings"]
+    return Table("Each method's terms", header, rows)
 
 
 def representatives(results: Results) -> list[Row]:
@@ -69,15 +61,8 @@ def representatives(results: Results) -> list[Row]:
 
 def strength(record: DatasetRecord) -> str:
     """What ranks the features."""
-    return (
-        "absolute Pearson correlation with the class order" if record.ordered else "ANOVA F score"
-    )
-
-
-def protocol(results: Results) -> Iterator[str]:
-    yield from inputs(results)
-    yield from preprocessing(results)
-    yield from decisions(results)
+    pearson = "absolute Pearson correlation with the class order"
+    return pearson if record.ordered else "ANOVA F score"
 
 
 def inputs(results: Results) -> Iterator[str]:

@@ -49,7 +49,7 @@ def verdicts(board: Board) -> list[Verdict]:
         return [Verdict("Which is best?", "No verdict.", why)]
     return [
         Verdict("Which is best?", *_best(board)),
-        *_home_ground(board),
+        *_tuned_here(board),
         Verdict("Which cannot be told apart from it?", *_ties(board)),
         Verdict("Did unlabelled data help?", *_unlabelled(board)),
         Verdict("Does any method beat the simple controls?", *_controls(board)),
@@ -88,13 +88,11 @@ def _best(board: Board) -> Answer:
     return f"{listed(first)}.", grounds
 
 
-def _home_ground(board: Board) -> Iterator[Verdict]:
+def _tuned_here(board: Board) -> Iterator[Verdict]:
     """The methods that were designed or tuned on the very cohort that ranks them."""
-    by_cohorts: dict[str, list[str]] = {}
-    for row in board.ranked:
-        if seen := [b.dataset for b in board.cohorts or [board] if b.dataset in row.entry.tuned_on]:
-            by_cohorts.setdefault(listed(seen), []).append(row.name)
-    if by_cohorts:
+    datasets = [one.dataset for one in board.cohorts or [board]]
+    seen = {row.name: [d for d in datasets if d in row.entry.tuned_on] for row in board.ranked}
+    if by_cohorts := wording.grouped({name: listed(seen[name]) for name in seen if seen[name]}):
         claims = [
             f"{abridged(names, MOST_NAMED)} {'were' if len(names) > 1 else 'was'} "
             f"designed or tuned on {cohorts}"

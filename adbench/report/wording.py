@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from adbench.contracts.metric import Metric
 from adbench.scores.boards import Board
+from adbench.scores.grouping import group_by
 from adbench.scores.inference import ALPHA, Interval
 
 LEVEL = f"{1 - ALPHA:.0%}"
@@ -76,19 +77,11 @@ def abridged(names: Sequence[str], most: int) -> str:
 
 def grouped(phrases: Mapping[str, str]) -> dict[str, list[str]]:
     """From each name's phrase to each phrase's names. An empty phrase is left out."""
-    names: dict[str, list[str]] = {}
-    for name, phrase in phrases.items():
-        if phrase:
-            names.setdefault(phrase, []).append(name)
-    return names
+    return group_by(filter(phrases.get, phrases), lambda name: phrases[name])
 
 
 def counted(n: int, one: str, many: str = "") -> str:
     return f"{n:,} {one if n == 1 else many or one + 's'}"
-
-
-def labels(board: Board) -> str:
-    return f"{board.budget} labels"
 
 
 def cohort(name: str, synthetic: bool) -> str:
@@ -105,7 +98,7 @@ def subject(board: Board) -> str:
 
 
 def title(board: Board) -> str:
-    return f"{subject(board)}, {labels(board)}"
+    return f"{subject(board)}, {board.budget} labels"
 
 
 def one_line(text: str) -> str:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from scipy.special import chdtrc
 
 from adbench.scores.boards import Board
+from adbench.scores.grouping import group_by
 from adbench.scores.inference import ALPHA
 from adbench.scores.rows import MAIN, Row
 
@@ -21,7 +23,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Ranking:
+class MeanRanks:
     """The methods that every cohort ranks, at one budget."""
 
     budget: int | str
@@ -70,7 +72,7 @@ def average_board(cohorts: Sequence[Board]) -> Board:
     )
 
 
-def ranking(cohorts: Sequence[Board]) -> Ranking | None:
+def ranking(cohorts: Sequence[Board]) -> MeanRanks | None:
     """None if fewer than two methods are ranked on every cohort."""
     from scipy.stats import rankdata, studentized_range
 
@@ -85,7 +87,7 @@ def ranking(cohorts: Sequence[Board]) -> Ranking | None:
     centred = ranks - (k + 1) / 2
     friedman = (k - 1) * np.square(centred.sum(0)).sum() / (np.square(centred).sum() or 1)
     spread = studentized_range.ppf(1 - ALPHA, k, np.inf)
-    return Ranking(
+    return MeanRanks(
         budget=_budget(cohorts),
         datasets=tuple(board.dataset for board in cohorts),
         standings=sorted(standings, key=lambda standing: standing.mean_rank),
@@ -100,10 +102,7 @@ def _budget(cohorts: Sequence[Board]) -> int | str:
 
 
 def _averaged(tables: Sequence[Sequence[Row]], unlike: Sequence[str]) -> Iterator[Row]:
-    methods: dict[str, list[Row]] = {}
-    for row in (row for table in tables for row in table):
-        methods.setdefault(row.name, []).append(row)
-    for rows in methods.values():
+    for rows in group_by(chain(*tables), lambda row: row.name).values():
         entry = replace(rows[0].entry, leaky=any(row.entry.leaky for row in rows), n_columns=None)
         if len(rows) < len(tables) or any(row.absent for row in rows):
             yield Row(entry, "Not averaged (no score on some dataset)")

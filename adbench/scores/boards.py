@@ -7,6 +7,7 @@ from itertools import combinations
 
 from adbench.contracts.metric import Metric
 from adbench.scores.comparisons import Comparison, against_best, against_controls, compare
+from adbench.scores.grouping import group_by
 from adbench.scores.rows import MAIN, Row
 from adbench.scores.scoring import Score, Scorer
 
@@ -48,11 +49,8 @@ class Board:
     @cached_property
     def rows(self) -> list[Row]:
         """The rows of the main table, best first."""
-        plain = [
-            row
-            for row in self.members
-            if not (row.entry.sweep or row.entry.variant or row in self.twins)
-        ]
+        unswept = (row for row in self.members if not (row.entry.sweep or row.entry.variant))
+        plain = [row for row in unswept if row not in self.twins]
         scored = sorted(self.scored(plain), key=self.merit, reverse=True)
         return scored + [row for row in plain if row not in scored]
 
@@ -123,10 +121,8 @@ class Board:
 
     @cached_property
     def sweeps(self) -> list[Sweep]:
-        groups: dict[str, list[Row]] = {}
-        for row in self.members:
-            if row not in self.rows + self.twins:
-                groups.setdefault(row.entry.sweep or ", ".join(row.entry.swept), []).append(row)
+        swept = (row for row in self.members if row not in self.rows + self.twins)
+        groups = group_by(swept, lambda row: row.entry.sweep or ", ".join(row.entry.swept))
         plain = {row.entry.method: row for row in self.rows}
         sweeps = []
         for title, rows in groups.items():
@@ -156,11 +152,8 @@ def task_boards(
 ) -> Iterator[Board]:
     """A board for each budget of one dataset and task."""
     references = [row for row in rows if row.entry.role == "reference"]
-    budgets: dict[int | str, list[Row]] = {}
-    for row in rows:
-        if row not in references:
-            budgets.setdefault(row.entry.budget, []).append(row)
-    for budget, members in budgets.items():
+    others = (row for row in rows if row not in references)
+    for budget, members in group_by(others, lambda row: row.entry.budget).items():
         entry = members[0].entry
         # With every label, the table may hold the reference's own fits already.
         beneath = [r for r in references if all(r.entry.keys != m.entry.keys for m in members)]

@@ -16,7 +16,7 @@ Curve = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class Selected:
     features: pd.DataFrame  # by column number: `share` of splits and mean `strength`, best first
     overlap: float  # the share of their features that two splits have in common, on average
     size: int
@@ -30,7 +30,7 @@ class Details:
     confusion: np.ndarray  # people in the mean draw: true × predicted class
     roc: Curve
     calibration: Curve
-    selection: Selection | None
+    selection: Selected | None
 
 
 def details(fits: Sequence[FitResult], tested: Predictions) -> Details:
@@ -77,7 +77,7 @@ def calibration(block: Predictions) -> Curve:
     return x, y
 
 
-def selection(fits: Sequence[FitResult]) -> Selection | None:
+def selection(fits: Sequence[FitResult]) -> Selected | None:
     if not all(len(fit.strengths) for fit in fits):
         return None
     strengths = pd.Series(
@@ -87,4 +87,4 @@ def selection(fits: Sequence[FitResult]) -> Selection | None:
     n, counts, size = len(fits), strengths.size(), len(fits[0].columns)
     features = pd.DataFrame({"share": counts / n, "strength": strengths.mean()})
     overlap = (counts * (counts - 1)).sum() / (n * (n - 1) * size) if n > 1 else np.nan
-    return Selection(features.sort_values(["share", "strength"], ascending=False), overlap, size)
+    return Selected(features.sort_values(["share", "strength"], ascending=False), overlap, size)

@@ -8,6 +8,7 @@ import numpy as np
 
 from adbench.contracts.metric import Resamples
 from adbench.digest import seed_of
+from adbench.scores.grouping import group_by
 from adbench.scores.inference import Estimate
 from adbench.store.records import CohortLabels, FitResult
 
@@ -99,18 +100,14 @@ class Pooled:
 
     @cached_property
     def resampled(self) -> list[Resamples]:
-        if self.within is None:
-            everyone, counts = self.people, self.labels.counts(self.people)
-        else:
-            everyone, counts = self.within, self.labels.counts(self.within)[:SUBGROUP_RESAMPLES]
-        return [
-            block.sample(
-                counts
-                if np.array_equal(block.people, everyone)
-                else counts.take(everyone.searchsorted(block.people), axis=1)
-            )
-            for block in self.blocks
-        ]
+        everyone = self.people if self.within is None else self.within
+        counts = self.labels.counts(everyone)[: None if self.within is None else SUBGROUP_RESAMPLES]
+
+        def weights(people: np.ndarray) -> np.ndarray:
+            same = np.array_equal(people, everyone)
+            return counts if same else counts.take(everyone.searchsorted(people), axis=1)
+
+        return [block.sample(weights(block.people)) for block in self.blocks]
 
     def only(self, keep: np.ndarray) -> Pooled:
         """A subgroup of the test rows."""
@@ -135,17 +132,12 @@ class Pooled:
 
 
 def pool(fits: Sequence[FitResult], labels: TaskLabels, part: str, unit: str) -> Pooled:
-    by_draw: dict[int, list[FitResult]] = {}
-    for fit in sorted(fits, key=lambda fit: (fit.draw, fit.fold)):
-        by_draw.setdefault(fit.draw, []).append(fit)
+    by_draw = group_by(sorted(fits, key=lambda fit: (fit.draw, fit.fold)), lambda fit: fit.draw)
     draws = [_draw(same, labels, part, unit) for same in by_draw.values()]
     if all(np.array_equal(draw.rows, draws[0].rows) for draw in draws):
         probabilities = np.concatenate([draw.probabilities for draw in draws], 1)
         decision = np.concatenate([draw.decision for draw in draws], 1)
-        first = draws[0]
-        draws = [
-            Predictions(first.people, first.rows, first.folds, first.y, probabilities, decision)
-        ]
+        draws = [replace(draws[0], probabilities=probabilities, decision=decision)]
     return Pooled(labels, draws, float(np.mean([fit.n_train for fit in fits])))
 
 

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from adbench.contracts.cohort import UNLABELLED
 from adbench.contracts.metric import RegisteredMetric
 from adbench.digest import seed_of
-from adbench.scores.averages import Ranking, average_board, matched_boards, ranking
+from adbench.scores.averages import MeanRanks, average_board, matched_boards, ranking
 from adbench.scores.boards import Board, task_boards
+from adbench.scores.grouping import group_by
 from adbench.scores.learning_curves import LabelsNeeded, labels_needed
 from adbench.scores.pooling import TaskLabels
 from adbench.scores.rows import Row, RowScorer
 from adbench.scores.scoring import Scorer
 from adbench.scores.subgroups import Subgroups
 from adbench.store.folder import Store
-from adbench.store.records import CohortLabels, Entry, Run
+from adbench.store.records import CohortLabels, Run
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,7 @@ class Results:
     rows: list[Row]
     boards: list[Board]
     averages: list[Board]
-    rankings: list[Ranking]
+    rankings: list[MeanRanks]
     labels_needed: list[LabelsNeeded]
 
     @property
@@ -38,9 +39,7 @@ def score_store(store: Store, metrics: Mapping[str, RegisteredMetric]) -> Result
     run = store.index.run
     scorer = Scorer(metrics, run.suite.rank_by)
     cohort_labels = {name: store.cohort_labels(name) for name in run.datasets}
-    tasks: dict[tuple[str, tuple[str, ...]], list[Entry]] = {}
-    for entry in store.index.entries:
-        tasks.setdefault((entry.dataset, entry.task), []).append(entry)
+    tasks = group_by(store.index.entries, lambda entry: (entry.dataset, entry.task))
     rows: list[Row] = []
     boards: list[Board] = []
     needed: list[LabelsNeeded] = []

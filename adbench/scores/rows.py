@@ -16,14 +16,14 @@ from adbench.scores.subgroups import Subgroup, Subgroups
 from adbench.store.records import Entry, FitResult
 
 
-class Scope(NamedTuple):
+class Basis(NamedTuple):
     """Which predictions a score counts."""
 
     part: str  # "test", or "train" for the labelled rows
     unit: str  # "person" counts each person's first row, and "scan" counts every row
 
 
-MAIN = Scope("test", "person")
+MAIN = Basis("test", "person")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Row:
     entry: Entry
     absent: str = ""  # why it has no scores
     failed: bool = False
-    scores: dict[Scope, dict[str, Score]] = field(default_factory=dict)
+    scores: dict[Basis, dict[str, Score]] = field(default_factory=dict)
     folds: str = ""  # rows with the same value were tested on the same people and folds
     pairing: str = ""  # the same, and in as many draws
     never_predicts: tuple[str, ...] = ()  # tested classes that some draw gives to no one
@@ -48,8 +48,8 @@ class Row:
         entry = self.entry
         return f"{entry.method} ({entry.variant})" if entry.variant else entry.method
 
-    def score(self, metric: str, scope: Scope = MAIN) -> Score | None:
-        score = self.scores.get(scope, {}).get(metric)
+    def score(self, metric: str, basis: Basis = MAIN) -> Score | None:
+        score = self.scores.get(basis, {}).get(metric)
         return score if score and np.isfinite(score.mean) else None
 
 
@@ -69,8 +69,8 @@ class RowScorer:
             lost = len(entry.keys) - len(fits)
             return Row(entry, f"Failed ({lost} of {len(entry.keys)} fits missing)", failed=True)
         parts = [part for part in fits[0].parts if all(part in fit.parts for fit in fits)]
-        scopes = [Scope(part, unit) for part in parts for unit in self.labels.units]
-        pooled = {scope: pool(fits, self.labels, *scope) for scope in scopes}
+        bases = [Basis(part, unit) for part in parts for unit in self.labels.units]
+        pooled = {basis: pool(fits, self.labels, *basis) for basis in bases}
         (tested,) = pooled[MAIN].blocks
         missed = [c for c in np.unique(tested.y) if not (tested.decision == c).any(0).all()]
         folds = digest(tested.rows, tested.folds)
@@ -79,7 +79,7 @@ class RowScorer:
             entry,
             classes={} if twin else class_scores(pooled[MAIN], entry.task),
             subgroups=[] if twin or entry.variant else self.subgroups.scores(pooled[MAIN]),
-            scores={scope: self.scorer.scores(pooled[scope]) for scope in scopes},
+            scores={basis: self.scorer.scores(pooled[basis]) for basis in bases},
             folds=folds,
             pairing=f"{folds} {tested.decision.shape[1]}",
             never_predicts=tuple(entry.task[c] for c in missed),

@@ -15,6 +15,11 @@ def scored(store):
     return score_store(store, Registry().metrics)
 
 
+def documented(results, item):
+    (row,) = (row for row in checklist(results).rows if row[0].text.startswith(f"{item}."))
+    return row[1].text
+
+
 def test_two_cohorts_are_described_apart_with_the_changed_settings(tmp_path):
     settings = {"protocol.top": 2, "protocol.decision": "largest", "protocol.train_size": 50}
     run(table(), tmp_path, test_data=table(33, seed=1), settings=settings)
@@ -26,7 +31,7 @@ def test_two_cohorts_are_described_apart_with_the_changed_settings(tmp_path):
     assert "predicted the class with the largest probability." in text
     assert "except protocol.train_size=50." in text
     assert "--" not in text
-    assert "separate cohort" in {item.number: item for item in checklist(results)}["16"].documented
+    assert "separate cohort" in documented(results, "16")
 
 
 def test_cohorts_are_cited_and_exceptions_named(tmp_path):
@@ -35,10 +40,10 @@ def test_cohorts_are_cited_and_exceptions_named(tmp_path):
         study.dataset(name, classes=classes, credit=f"Study {name}.", preparation=f"Made {name}.")
         for method, decision in {"a": "balanced", "b": "balanced", "vote": "own"}.items():
             study.add(method, decision=decision, n_columns=8, citation="A paper.")
-    found = methods_text(scored(study.save()))
-    text = " ".join(found.paragraphs)
-    assert found.references[:3] == ["Study x.", "Study y.", "A paper."]
-    assert set(map(int, re.findall(r"\[(\d+)]", text))) == set(range(1, len(found.references) + 1))
+    paragraphs = methods_text(scored(study.save())).paragraphs
+    text, references = " ".join(paragraphs[:3]), paragraphs[3:]
+    assert references[:3] == ["[1] Study x.", "[2] Study y.", "[3] A paper."]
+    assert set(map(int, re.findall(r"\[(\d+)]", text))) == set(range(1, len(references) + 1))
     assert "x [1] comprised 90 people (30 in class 0, 30 in class 0.5 and" in text
     assert "4 samples had been excluded (no scores: 4)." in text
     assert "Made y." in text and "AD was the positive" in text and "did not average F1" in text
@@ -51,10 +56,10 @@ def test_the_settings_of_a_method_that_did_not_run_are_left_out(tmp_path):
 
 
 def test_the_checklist_covers_all_27_items_once(tmp_path):
-    items = checklist(scored(Study(tmp_path).dataset().add("a").save()))
-    spans = [[int(n) for n in item.number.split("–")] for item in items]
+    items = checklist(scored(Study(tmp_path).dataset().add("a").save())).rows
+    spans = [[int(n) for n in item.text.split(".")[0].split("–")] for item, _, _ in items]
     assert [n for span in spans for n in range(span[0], span[-1] + 1)] == list(range(1, 28))
-    assert all(item.documented or item.to_add for item in items)
+    assert all(known.text or to_add.text for _, known, to_add in items)
 
 
 def test_the_text_names_what_the_authors_left_out_and_what_each_method_used(tmp_path):
@@ -67,4 +72,4 @@ def test_the_text_names_what_the_authors_left_out_and_what_each_method_used(tmp_
     assert "controls were logistic (Ridge logistic regression) [1] and best-feature (" in text
     assert "logistic used the 2 strongest at most and best-feature used only the strongest" in text
     assert "unscaled and unimputed to best-feature." in text
-    assert "Brier score" in {item.number: item for item in checklist(results)}["23"].documented
+    assert "Brier score" in documented(results, "23")

@@ -26,8 +26,7 @@ class Axis:
         return np.round(np.asarray(scores) * scale, 2 if scale > 1 else 4)
 
     def interval(self, found: Interval) -> dict[str, float]:
-        mean, low, high = self.values([found.mean, found.low, found.high]).tolist()
-        return {"mean": mean, "low": low, "high": high}
+        return {name: self.values(value).item() for name, value in vars(found).items()}
 
     def intervals(self, found: Sequence[Interval]) -> dict[str, np.ndarray]:
         mean, low, high = self.values([(one.mean, one.low, one.high) for one in found]).T

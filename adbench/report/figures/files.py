@@ -62,8 +62,8 @@ def _by_file(document: Document) -> dict[str, list[tuple[Part, Figure]]]:
     """The figures of the ranking metric, by the path of their files without the suffix."""
     groups: dict[tuple[bool, str, str, str], list[tuple[Part, Figure]]] = {}
     for part, figure in document.every(Figure):
-        if part.view.metric in ("", document.metrics[0].label):
-            key = figure.private, figure.name, part.view.cohort, part.view.task
+        if part.choices.metric in ("", document.metrics[0].label):
+            key = figure.private, figure.name, part.choices.cohort, part.choices.task
             groups.setdefault(key, []).append((part, figure))
     several = len({(cohort, task) for _, _, cohort, task in groups}) > 1
     files: dict[str, list[tuple[Part, Figure]]] = {}

@@ -7,16 +7,7 @@ from dataclasses import replace
 from tabulate import tabulate
 
 from adbench.contracts.blocks import Cell, Table
-from adbench.report import wording
-from adbench.report.cells import (
-    MISSES,
-    absence_notes,
-    name_cell,
-    positive_note,
-    rank_cell,
-    row_notes,
-    score_cell,
-)
+from adbench.report import cells, wording
 from adbench.report.sections.sweeps import sweep_table
 from adbench.report.verdicts import verdicts
 from adbench.scores.boards import Board
@@ -40,7 +31,7 @@ def terminal(results: Results, cautions: Sequence[str]) -> str:
         for sweep in board.sweeps:
             table = sweep_table(board, sweep)
             caption = f"{wording.title(board)}: {table.caption}"
-            texts.append(_table(replace(table, caption=caption, notes=row_notes(sweep.rows))))
+            texts.append(_table(replace(table, caption=caption, notes=cells.row_notes(sweep.rows))))
     texts += map(_fill, cautions)
     return "\n\n".join(texts).translate(ASCII)
 
@@ -52,17 +43,17 @@ def _leaderboard(board: Board) -> str:
     metrics = {name: board.scorer.metrics[name] for name in defined[:MOST_METRICS]}
     rows = [
         [
-            rank_cell(board, row),
-            name_cell(row),
-            *(score_cell(row.score(name), metric) for name, metric in metrics.items()),
+            cells.rank(board, row),
+            cells.name(row),
+            *(cells.score(row.score(name), metric) for name, metric in metrics.items()),
         ]
         for row in shown + board.scored(board.references)
     ]
     notes = ["* The best, or not detectably behind it."] if board.with_best else []
     if len(scored) > len(shown):
         notes.append(f"The report has {wording.counted(len(scored) - len(shown), 'more row')}.")
-    notes += positive_note(board) + row_notes(shown + board.references)
-    notes += absence_notes(board.rows + board.twins)
+    notes += cells.positive_note(board) + cells.row_notes(shown + board.references)
+    notes += cells.absence_notes(board.rows + board.twins)
     header = ["Rank", "Method", *(metric.label for metric in metrics.values())]
     return _table(Table(wording.title(board), header, rows, notes=notes))
 
@@ -72,15 +63,15 @@ def _cohorts(boards: Sequence[Board]) -> str:
         [
             Cell(wording.cohort(board.dataset, board.synthetic)),
             Cell(str(board.budget)),
-            name_cell(best),
-            score_cell(board.score(best), board.metric),
+            cells.name(best),
+            cells.score(board.score(best), board.metric),
             Cell(f"{len(board.tied) - 1} of {len(board.with_best)}", value=len(board.tied)),
         ]
         for board in boards
         for best in board.ranked[:1]
     ]
     header = ["Cohort", "Labels", "Best", boards[0].metric.label, "Tied with it"]
-    notes = [f"{wording.title(b)}: {note}" for b in boards for note in absence_notes(b.rows)]
+    notes = [f"{wording.title(b)}: {note}" for b in boards for note in cells.absence_notes(b.rows)]
     return _table(Table("The best row on each cohort", header, rows, notes=notes))
 
 
@@ -102,7 +93,7 @@ def _grids(table: Table) -> Iterator[str]:
 
 def _cell(cell: Cell) -> str:
     """The notes beneath say which rows miss a class."""
-    tags = tuple(tag for tag in cell.tags if tag != MISSES)
+    tags = tuple(tag for tag in cell.tags if tag != cells.MISSES)
     return str(replace(cell, text=_short(cell.text), tags=tags))
 
 

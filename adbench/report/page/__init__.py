@@ -17,17 +17,14 @@ from adbench.report.figures import style
 
 
 def page(document: Document) -> str:
-    drawn = [
-        figure
-        for _, figure in document.every(Figure)
-        if not figure.private and not isinstance(figure.content, bytes)
-    ]
+    public = [figure for _, figure in document.every(Figure) if not figure.private]
+    drawn = [figure for figure in public if not isinstance(figure.content, bytes)]
     specs = [{"spec": figure.content, "leading": figure.leading} for figure in drawn]
     return _template("page.html").render(
         document=document,
         style=style,
         report={
-            "views": [part.view._asdict() for part, _ in document.every(Verdicts)],
+            "views": [part.choices._asdict() for part, _ in document.every(Verdicts)],
             "meanings": document.meanings,
             "figureStyle": style.CONFIG,
         },
@@ -39,8 +36,8 @@ def page(document: Document) -> str:
 
 def notebook(document: Document) -> str:
     """The verdicts and scores of each leaderboard. Notebooks do not run an output's scripts."""
-    tables = {part.view: table for part, table in document.every(Leaderboard) if not table.folded}
-    summaries = [(part, found, tables.get(part.view)) for part, found in document.every(Verdicts)]
+    scores = {p.choices: table for p, table in document.every(Leaderboard) if not table.folded}
+    summaries = [(p, found, scores.get(p.choices)) for p, found in document.every(Verdicts)]
     return _template("notebook.html").render(document=document, summaries=summaries)
 
 

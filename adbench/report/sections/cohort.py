@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from adbench.contracts.blocks import Cell, Table
-from adbench.report import wording
-from adbench.report.cells import percent_cell
+from adbench.report import cells, wording
 from adbench.report.wording import counted, listed
 from adbench.scores.boards import Board
 from adbench.store.records import SMALLEST_GROUP, DatasetRecord
@@ -66,7 +65,7 @@ def description(record: DatasetRecord) -> Iterator[Table]:
 def _missing_values(classes: Mapping[str, Mapping[str, float]]) -> Table:
     shares = {f: [of[f] for of in classes.values()] for f in next(iter(classes.values()))}
     worst_first = sorted(shares, key=lambda feature: -max(shares[feature]))
-    rows = [[Cell(feature), *map(percent_cell, shares[feature])] for feature in worst_first]
+    rows = [[Cell(feature), *map(cells.percent, shares[feature])] for feature in worst_first]
     note = (
         "The percentage of each class's samples that lack the feature. Features without gaps, and "
         f"classes of under {SMALLEST_GROUP} people, are left out."

@@ -78,9 +78,7 @@ def spread(board: Board, metric: str) -> Iterator[Figure]:
     axis = Axis(board.scorer.metrics[metric], next(iter(splits.values())).mean())
     rows = [
         series(row)
-        | dict(
-            zip(QUARTILES, axis.values(np.percentile(scores, [*QUARTILES.values()])), strict=True)
-        )
+        | {name: axis.values(np.percentile(scores, q)) for name, q in QUARTILES.items()}
         | {"dots": axis.values(scores.mean(1))}
         for row, scores in splits.items()
     ]

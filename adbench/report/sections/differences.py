@@ -4,16 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from adbench.contracts.blocks import Cell, Figure, Table
-from adbench.report.cells import (
-    TEST_HEADER,
-    difference_cell,
-    difference_note,
-    method_of,
-    name_cell,
-    p_phrase,
-    score_cell,
-    test_cells,
-)
+from adbench.report import cells
 from adbench.report.document import Matrix
 from adbench.report.figures import kinds
 from adbench.report.figures.axes import Axis
@@ -36,22 +27,16 @@ def between_methods(board: Board) -> Iterator[Table | Figure]:
         caption = f"Each method minus {best}. {FILLED} Squares are controls. {FAMILIES['best']}"
         spec = _forest(board, board.with_best, best)
         yield Figure("differences", caption, spec, "Against the best", informative(board))
-    families = {
-        "best": ("the best row", board.with_best),
-        "control": ("the best control", board.with_control),
-    }
-    for question, (against, family) in families.items():
-        if family:
-            yield Table(
-                f"Differences from {against}",
-                ["Method", "Against", *TEST_HEADER],
-                [
-                    [name_cell(c.row), Cell(c.against.name), *test_cells(c, board.metric)]
-                    for c in family
-                ],
-                notes=[difference_note(board.metric), FAMILIES[question]],
-                folded=True,
-            )
+    metric = board.metric
+    for question, against, family in (
+        ("best", "the best row", board.with_best),
+        ("control", "the best control", board.with_control),
+    ):
+        header = ["Method", "Against", *cells.TEST_HEADER]
+        rows = [[cells.name(c.row), Cell(c.against.name), *cells.test(c, metric)] for c in family]
+        notes = [cells.difference_note(metric), FAMILIES[question]]
+        if rows:
+            yield Table(f"Differences from {against}", header, rows, notes=notes, folded=True)
 
 
 def from_twins(board: Board) -> Iterator[Table | Figure]:
@@ -60,14 +45,14 @@ def from_twins(board: Board) -> Iterator[Table | Figure]:
     metric, primary = board.metric, board.scorer.primary
     rows = [
         [
-            name_cell(c.row),
-            *(score_cell(row.score(primary), metric) for row in (c.row, c.against)),
-            *test_cells(c, metric),
+            cells.name(c.row),
+            *(cells.score(row.score(primary), metric) for row in (c.row, c.against)),
+            *cells.test(c, metric),
         ]
         for c in board.with_twin
     ]
-    header = ["Method", "With unlabelled data", "On labels only", *TEST_HEADER]
-    notes = [difference_note(metric), FAMILIES["unlabelled"]]
+    header = ["Method", "With unlabelled data", "On labels only", *cells.TEST_HEADER]
+    notes = [cells.difference_note(metric), FAMILIES["unlabelled"]]
     yield Table("Each method beside its labels-only twin", header, rows, notes=notes)
     caption = f"Each method minus itself on labels only. {FILLED} {FAMILIES['unlabelled']}"
     spec = _forest(board, board.with_twin, "its twin")
@@ -79,16 +64,20 @@ def _matrix(board: Board) -> Matrix:
         if (row, against) not in board.pairs:
             return Cell("")
         comparison = board.pairs[row, against]
-        found = difference_cell(comparison, board.metric)
-        p = p_phrase(comparison.p_adjusted)
+        found = cells.difference(comparison, board.metric)
+        p = cells.p_phrase(comparison.p_adjusted)
         return replace(found, detail="; ".join(filter(None, [found.detail, p])))
 
     rows = [
-        [Cell(row.name, method=method_of(row)), *(cell(row, against) for against in board.ranked)]
+        [
+            Cell(row.name, method=cells.method_of(row)),
+            *(cell(row, against) for against in board.ranked),
+        ]
         for row in board.ranked
     ]
+    note = cells.difference_note(board.metric)
     notes = [
-        f"The row's method minus the column's. {difference_note(board.metric)} {FAMILIES['pair']}",
+        f"The row's method minus the column's. {note} {FAMILIES['pair']}",
         "Only the ranking metric is tested: a choice among many would invite chance findings.",
     ]
     return Matrix("All pairs", ["Method", *(row.name for row in board.ranked)], rows, notes=notes)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from adbench.contracts.blocks import Cell, Figure, Table
-from adbench.report.cells import name_cell
+from adbench.report import cells
 from adbench.report.figures import kinds
 from adbench.report.figures.series import leading, series
 from adbench.report.figures.style import Palette, Spec, quantity
@@ -29,7 +29,7 @@ def sensitivities(board: Board) -> Iterator[Table]:
     yield Table(
         "Sensitivity by class",
         ["Method", *(f"{name} (n={found.n_people})" for name, found in classes.items())],
-        [[name_cell(row), *(_cell(s.sensitivity) for s in row.classes.values())] for row in rows],
+        [[cells.name(row), *(_cell(s.sensitivity) for s in row.classes.values())] for row in rows],
         notes=[
             f"The percentage of each class's people who were given that class, with its {LEVEL} "
             f"interval. {SMALL_CLASSES}"
@@ -42,7 +42,7 @@ def against_the_rest(board: Board) -> Iterator[Table]:
     if not (positives := _positives(board)):
         return
 
-    def cells(row: Row, name: str) -> list[Cell]:
+    def line(row: Row, name: str) -> list[Cell]:
         found = row.classes[name]
         calibration = found.calibration_slope, found.calibration_intercept
         return [_cell(found.sensitivity_at_90), *(_cell(s, scale=1, places=2) for s in calibration)]
@@ -50,7 +50,7 @@ def against_the_rest(board: Board) -> Iterator[Table]:
     yield Table(
         "Sensitivity at 90% specificity, and calibration",
         ["Method", *["Sensitivity at 90%", "Slope", "Intercept"] * len(positives)],
-        [[name_cell(row), *(c for name in positives for c in cells(row, name))] for row in rows],
+        [[cells.name(row), *(c for name in positives for c in line(row, name))] for row in rows],
         groups=[("", 1), *((f"{name} against the rest", 3) for name in positives)],
         notes=[
             "Sensitivity is in percent, at the threshold that 90% of the other people fall below.",
@@ -132,11 +132,11 @@ def _decision_curves(board: Board, name: str, palette: Palette) -> Figure:
 
 def _confusion(counts: np.ndarray, board: Board) -> dict[str, list[object]]:
     sizes = counts.sum(1)
-    cells = [(i, j) for i, j in np.ndindex(counts.shape) if round(sizes[i]) >= SMALLEST_GROUP]
+    shown = [(i, j) for i, j in np.ndindex(counts.shape) if round(sizes[i]) >= SMALLEST_GROUP]
     return {
-        "actual": [board.task[i] for i, _ in cells],
-        "predicted": [board.task[j] for _, j in cells],
-        "percent": [round(100 * counts[i, j] / sizes[i]) for i, j in cells],
+        "actual": [board.task[i] for i, _ in shown],
+        "predicted": [board.task[j] for _, j in shown],
+        "percent": [round(100 * counts[i, j] / sizes[i]) for i, j in shown],
     }
 
 

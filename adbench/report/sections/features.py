@@ -7,7 +7,7 @@ from adbench.report.figures import kinds
 from adbench.report.figures.series import label
 from adbench.report.terms import strength
 from adbench.scores.boards import Board
-from adbench.scores.details import Selection
+from adbench.scores.details import Selected
 from adbench.store.records import DatasetRecord
 
 FEW = 20  # features in a figure, and in a table of them all
@@ -33,27 +33,25 @@ def selected_features(board: Board, record: DatasetRecord) -> Iterator[Table | F
         yield from _selected(selections[row], names, record, f"Features selected for {label(row)}")
 
 
-def _strongest(selection: Selection, names: list[str], record: DatasetRecord) -> Table:
+def _strongest(found: Selected, names: list[str], record: DatasetRecord) -> Table:
     rows = [
         [Cell(name), Cell(f"{size:.3f}", value=size)]
-        for name, size in zip(names[:FEW], selection.features.strength, strict=False)
+        for name, size in zip(names[:FEW], found.features.strength, strict=False)
     ]
     note = f"Strength: the {strength(record)}, averaged over splits."
     return Table("The strongest features", ["Feature", "Strength"], rows, notes=[note], folded=True)
 
 
 def _selected(
-    selection: Selection, names: list[str], record: DatasetRecord, title: str
+    found: Selected, names: list[str], record: DatasetRecord, title: str
 ) -> Iterator[Table | Figure]:
-    top = selection.features.head(min(max(FEW, selection.size), MOST))
+    top = found.features.head(min(max(FEW, found.size), MOST))
     if top.share.head(FEW).min() < 1:
         bars = [
             {"name": name, "size": round(100 * share, 1)}
             for name, share in zip(names[:FEW], top.share, strict=False)
         ]
-        caption = (
-            f"Two splits have {selection.overlap:.0%} of their features in common, on average."
-        )
+        caption = f"Two splits have {found.overlap:.0%} of their features in common, on average."
         yield Figure("features", caption, kinds.bars(bars, "Splits that selected it (%)"), title)
     rows = [
         [Cell(name), Cell(f"{share:.0%}", value=share), Cell(f"{size:.3f}", value=size)]

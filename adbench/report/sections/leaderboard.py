@@ -4,30 +4,22 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from adbench.contracts.blocks import Cell, Figure, Table
 from adbench.contracts.metric import Metric
-from adbench.report import wording
-from adbench.report.cells import (
-    name_cell,
-    p_phrase,
-    positive_note,
-    rank_cell,
-    row_notes,
-    score_cell,
-)
+from adbench.report import cells, wording
 from adbench.report.document import Leaderboard
 from adbench.report.figures import kinds
 from adbench.report.figures.axes import Axis
 from adbench.report.figures.ranks import critical_difference
 from adbench.report.figures.series import informative, series
 from adbench.report.wording import LEVEL, UNDEFINED, counted, decimal, listed
-from adbench.scores.averages import Ranking
+from adbench.scores.averages import MeanRanks
 from adbench.scores.boards import Board
-from adbench.scores.rows import MAIN, Row, Scope
+from adbench.scores.rows import MAIN, Basis, Row
 from adbench.scores.scoring import Score
 
-OTHER_SCOPES = {
-    Scope("test", "scan"): "Scores on every test row, not only each person's first",
-    Scope("train", "person"): "Scores on the labelled training people",
-    Scope("train", "scan"): "Scores on every labelled training row",
+OTHER_BASES = {
+    Basis("test", "scan"): "Scores on every test row, not only each person's first",
+    Basis("train", "person"): "Scores on the labelled training people",
+    Basis("train", "scan"): "Scores on every labelled training row",
 }
 TIED = (
     "* The best row, and those that cannot be told apart from it. The test is paired, so a row "
@@ -38,37 +30,36 @@ TIED = (
 def tables(board: Board) -> Iterator[Table]:
     if board.rows:
         yield leaderboard(board)
-    for scope in OTHER_SCOPES:
-        if any(scope in row.scores for row in board.rows):
-            yield leaderboard(board, scope)
+    for basis in OTHER_BASES:
+        if any(basis in row.scores for row in board.rows):
+            yield leaderboard(board, basis)
 
 
-def leaderboard(board: Board, scope: Scope = MAIN) -> Leaderboard:
-    main = scope == MAIN
-    rows = [row for row in board.rows if scope in row.scores]
-    unranked = [row for row in board.references + board.twins if scope in row.scores]
+def leaderboard(board: Board, basis: Basis = MAIN) -> Leaderboard:
+    main = basis == MAIN
+    rows = [row for row in board.rows if basis in row.scores]
+    unranked = [row for row in board.references + board.twins if basis in row.scores]
     primary = board.scorer.primary
     metrics = {
         name: metric
         for name, metric in board.scorer.metrics.items()
-        if name == primary or any(row.score(name, scope) for row in rows)
+        if name == primary or any(row.score(name, basis) for row in rows)
     }
-    redrawn = any(score.sd_draws >= 0 for row in rows if (score := row.score(primary, scope)))
+    redrawn = any(score.sd_draws >= 0 for row in rows if (score := row.score(primary, basis)))
 
-    def cells(row: Row) -> list[Cell]:
-        rank = rank_cell(board, row)
+    def line(row: Row) -> list[Cell]:
+        rank = cells.rank(board, row)
         tied = main and rank.strong
-        found = [rank, name_cell(row, strong=tied)] if main else [name_cell(row)]
+        found = [rank, cells.name(row, strong=tied)] if main else [cells.name(row)]
         for name, metric in metrics.items():
-            found.append(
-                score_cell(row.score(name, scope), metric, strong=tied and name == primary)
-            )
+            strong = tied and name == primary
+            found.append(cells.score(row.score(name, basis), metric, strong=strong))
         if redrawn:
-            found += _stability(row.score(primary, scope), board.metric)
+            found += _stability(row.score(primary, basis), board.metric)
         return found
 
     header = ["Method", *(metric.label for metric in metrics.values())]
-    notes = [_procedure(board, rows, metrics, scope), *positive_note(board)]
+    notes = [_procedure(board, rows, metrics, basis), *cells.positive_note(board)]
     if redrawn:
         header += ["SD", "Variance"]
         notes.append(
@@ -79,10 +70,10 @@ def leaderboard(board: Board, scope: Scope = MAIN) -> Leaderboard:
         header.insert(0, "Rank")
         notes += _ranking_notes(board)
     return Leaderboard(
-        caption="Scores" if main else OTHER_SCOPES[scope],
+        caption="Scores" if main else OTHER_BASES[basis],
         header=header,
-        rows=list(map(cells, rows)),
-        footer=list(map(cells, unranked)),
+        rows=list(map(line, rows)),
+        footer=list(map(line, unranked)),
         notes=notes,
         folded=not main,
     )
@@ -106,7 +97,12 @@ def scores_figure(board: Board, name: str) -> Iterator[Figure]:
     yield Figure("scores", caption, kinds.forest(rows, axis), metric.label, informative(board))
 
 
-def ranks(ranking: Ranking) -> Iterator[Table | Figure]:
+def glossary(meanings: Mapping[str, str]) -> Table:
+    rows = [[Cell(term), Cell(meaning)] for term, meaning in meanings.items()]
+    return Table("What the metrics, classes and marks mean", ["Term", "Meaning"], rows, folded=True)
+
+
+def ranks(ranking: MeanRanks) -> Iterator[Table | Figure]:
     rows = [
         [
             Cell(standing.method, method=standing.method),
@@ -118,7 +114,7 @@ def ranks(ranking: Ranking) -> Iterator[Table | Figure]:
     notes = [
         f"Each of the {len(ranking.datasets)} cohorts counts once.",
         "A win is a first place, alone or shared.",
-        f"Friedman's test that all methods rank alike: {p_phrase(ranking.p_friedman)}.",
+        f"Friedman's test that all methods rank alike: {cells.p_phrase(ranking.p_friedman)}.",
     ]
     yield Table("Mean ranks and wins", ["Method", "Mean rank", "Wins"], rows, notes=notes)
     mean_ranks = {standing.method: standing.mean_rank for standing in ranking.standings}
@@ -138,13 +134,13 @@ def _ranking_notes(board: Board) -> list[str]:
     if board.not_averaged:
         labels = listed(board.scorer.metrics[name].label for name in board.not_averaged)
         notes.append(f"Not averaged, since their meaning varies with the classes: {labels}.")
-    return notes + row_notes(board.rows + board.references + board.twins)
+    return notes + cells.row_notes(board.rows + board.references + board.twins)
 
 
 def _procedure(
-    board: Board, rows: Sequence[Row], metrics: Mapping[str, Metric], scope: Scope
+    board: Board, rows: Sequence[Row], metrics: Mapping[str, Metric], basis: Basis
 ) -> str:
-    score = next(filter(None, (row.score(board.scorer.primary, scope) for row in rows)), None)
+    score = next(filter(None, (row.score(board.scorer.primary, basis) for row in rows)), None)
     if score is None:
         return f"No row has a defined {wording.noun(board.metric)}."
     folds, draws = score.cohorts[0].splits.shape

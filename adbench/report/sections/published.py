@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from adbench.contracts.blocks import Cell, Table
-from adbench.report import wording
-from adbench.report.cells import score_cell
+from adbench.report import cells, wording
 from adbench.scores.boards import Board
 from adbench.store.records import Run
 
@@ -35,7 +34,7 @@ def published(boards: Sequence[Board], run: Run) -> Iterator[Table]:
                 Cell(f"{method} {variant}".strip(), tags=tags, method=method),
                 _as_printed(printed.get("budget", "")),
                 *(_as_printed(printed.get(column, wording.UNDEFINED)) for column in columns),
-                *(score_cell(row.score(n) if row else None, scorer.metrics[n]) for n in compared),
+                *(cells.score(row.score(n) if row else None, scorer.metrics[n]) for n in compared),
             ]
         )
     yield Table(

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from adbench.contracts.blocks import Figure, Table
-from adbench.report import wording
-from adbench.report.cells import name_cell, score_cell
+from adbench.report import cells, wording
 from adbench.report.figures import kinds
 from adbench.report.figures.axes import Axis
 from adbench.report.figures.series import leading, series
@@ -30,9 +29,8 @@ def subgroups(board: Board, palette: Palette) -> Iterator[Table | Figure]:
         return
     metric = board.metric
     sizes = {group: score.n_people for found in scores.values() for group, score in found.items()}
-    what = (
-        f"{metric.label}{wording.unit(metric, ' in percent')}, with its {wording.LEVEL} interval."
-    )
+    unit = wording.unit(metric, " in percent")
+    what = f"{metric.label}{unit}, with its {wording.LEVEL} interval."
     axis = Axis(metric, board.score(next(iter(scores))).mean)
     rows = [
         series(row)
@@ -46,7 +44,7 @@ def subgroups(board: Board, palette: Palette) -> Iterator[Table | Figure]:
         "Scores by subgroup",
         ["Method", *(f"{level} (n={n})" for (_, level), n in sizes.items())],
         [
-            [name_cell(row), *(score_cell(found.get(group), metric) for group in sizes)]
+            [cells.name(row), *(cells.score(found.get(group), metric) for group in sizes)]
             for row, found in scores.items()
         ],
         groups=[("", 1), *Counter(covariate for covariate, _ in sizes).items()],

@@ -3,19 +3,13 @@
 from collections.abc import Iterator
 
 from adbench.contracts.blocks import Cell, Figure, Table
-from adbench.report.cells import (
-    TEST_HEADER,
-    difference_note,
-    name_cell,
-    row_notes,
-    score_cell,
-    test_cells,
-)
+from adbench.report import cells
 from adbench.report.figures import kinds
 from adbench.report.figures.axes import Axis
 from adbench.report.figures.style import Palette, Spec
 from adbench.report.verdicts import FAMILIES
 from adbench.scores.boards import Board, Sweep
+from adbench.scores.grouping import group_by
 from adbench.scores.rows import Row
 
 UNRANKED = "No swept row is ranked: choosing among them would tune on the test folds."
@@ -28,27 +22,27 @@ def sweeps(board: Board, palette: Palette) -> Iterator[Table | Figure]:
 
 
 def sweep_table(board: Board, sweep: Sweep) -> Table:
-    tests = {c.row: test_cells(c, board.metric) for c in sweep.comparisons}
+    tests = {c.row: cells.test(c, board.metric) for c in sweep.comparisons}
     header, notes, untested = ["Method", "Settings", board.metric.label], [UNRANKED], []
     if tests:
-        header += TEST_HEADER
-        notes += [difference_note(board.metric), FAMILIES["sweep"]]
-        untested = [Cell("")] * len(TEST_HEADER)
+        header += cells.TEST_HEADER
+        notes += [cells.difference_note(board.metric), FAMILIES["sweep"]]
+        untested = [Cell("")] * len(cells.TEST_HEADER)
 
-    def cells(row: Row) -> list[Cell]:
+    def line(row: Row) -> list[Cell]:
         return [
-            name_cell(row, variant=False),
+            cells.name(row, variant=False),
             Cell(row.entry.variant or "default"),
-            score_cell(board.score(row), board.metric),
+            cells.score(board.score(row), board.metric),
             *tests.get(row, untested),
         ]
 
     return Table(
         caption=sweep.title,
         header=header,
-        rows=list(map(cells, board.scored(sweep.rows))),
-        footer=list(map(cells, board.scored(sweep.defaults))),
-        notes=notes + row_notes(sweep.rows),
+        rows=list(map(line, board.scored(sweep.rows))),
+        footer=list(map(line, board.scored(sweep.defaults))),
+        notes=notes + cells.row_notes(sweep.rows),
     )
 
 
@@ -60,10 +54,8 @@ def _trend(board: Board, sweep: Sweep, palette: Palette) -> Iterator[Figure]:
     if len(settings) != 1 or {*map(type, values)} - {int, float} or len(set(values)) < 3:
         return
     (setting,) = settings
-    lines: dict[tuple[str, bool], list[Row]] = {}
-    for row in scored:
-        if row.entry.swept:
-            lines.setdefault((row.entry.method, row.entry.leaky), []).append(row)
+    swept = (row for row in scored if row.entry.swept)
+    lines = group_by(swept, lambda row: (row.entry.method, row.entry.leaky))
     axis = Axis(board.metric, board.score(scored[0]).mean)
     names = {(method, leaky): f"{method} [leaky]" if leaky else method for method, leaky in lines}
     rows = [
