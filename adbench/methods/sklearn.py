@@ -1,6 +1,5 @@
 """Any scikit-learn classifier as a method."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -31,11 +30,7 @@ class Sklearn:
         vars(self)["about"] = replace(self.about, twin=self.semi_supervised, balanced=balanced)
 
     def get_settings(self) -> dict[str, Any]:
-        settings = self.estimator.get_params()
-        for name in [name for name in settings if name.rpartition("__")[2] == "C"]:
-            if not isinstance(settings[name], str):  # logistic regression then ignores its alpha
-                settings.pop(name.removesuffix("C") + "alpha", None)
-        return settings | {"max_columns": self.max_columns}
+        return self.estimator.get_params() | {"max_columns": self.max_columns}
 
     def with_settings(self, changes: Mapping[str, Any]) -> Self:
         from sklearn.base import clone
@@ -50,23 +45,17 @@ class Sklearn:
         about = replace(self.about, balanced=declared)
         return replace(self, estimator=estimator, about=about, max_columns=max_columns)
 
-    def fit(self, train: Train) -> Predictor:
+    def fit(self, train: Train[np.ndarray]) -> Predictor:
         from sklearn.base import clone
 
         model = clone(self.estimator)
-        unseeded = [
-            name
-            for name, value in model.get_params().items()
-            if name.endswith("random_state") and value is None
-        ]
-        model.set_params(**dict.fromkeys(unseeded, train.seed))
+        unset = [name for name, value in model.get_params().items() if value is None]
+        model.set_params(**{name: train.seed for name in unset if name.endswith("random_state")})
         x, y = train.x, train.y
         if self.semi_supervised:
             x = np.concatenate([x, train.unlabelled])
             y = np.concatenate([y, np.full(len(train.unlabelled), -1)])
-        with warnings.catch_warnings():  # logistic regression's C is a setting, until sklearn 1.14
-            warnings.filterwarnings("ignore", "'C' was deprecated", FutureWarning)
-            return FittedEstimator(model.fit(x, y), train.n_classes)
+        return FittedEstimator(model.fit(x, y), train.n_classes)
 
 
 @dataclass(frozen=True)
@@ -84,10 +73,8 @@ def _weighs_classes_alike(estimator: Any) -> bool:
     """Whether its parameters ask for equal classes, in a pipeline or an ensemble too."""
     if hasattr(estimator, "steps"):
         return _weighs_classes_alike(estimator.steps[-1][1])
-    if (
-        type(estimator).__name__ == "CalibratedClassifierCV"
-        or getattr(estimator, "probability", 0) is True
-    ):
+    calibrated = type(estimator).__name__ == "CalibratedClassifierCV"
+    if calibrated or getattr(estimator, "probability", 0) is True:
         return False  # calibration restores the classes' shares
     priors = getattr(estimator, "priors", None)
     inner = getattr(estimator, "estimator", None)

@@ -15,8 +15,9 @@ from adbench.methods.neural import base
 from adbench.methods.tuning import inner_folds
 from adbench.runner.standalone import training_set
 from adbench.store.folder import Store
+from adbench_plugins.methods.controls.logistic import Logistic
 
-LOGISTIC = adbench.Sklearn(LogisticRegression())
+LOGISTIC = Logistic(LogisticRegression())
 QUICK = {"label": "dx", "budgets": 30, "folds": 2, "draws": 2, "engine": "local", "figures": False}
 
 
@@ -38,11 +39,12 @@ def test_scores_equal_a_grid_search_on_the_same_folds():
     tuned = adbench.Tuned(LOGISTIC, grid, metric="brier")
     train = train_for(tuned, rng.normal(size=(60, 8)) + y[:, None] * 0.6, y)
     cv = [(np.setdiff1d(range(60), held), held) for _, held, _ in inner_folds(train, 5)]
-    search = GridSearchCV(LogisticRegression(), grid, cv=cv, scoring="neg_brier_score")
+    penalties = {"alpha": [1 / c for c in grid["C"]]}
+    search = GridSearchCV(LogisticRegression(), penalties, cv=cv, scoring="neg_brier_score")
     search.fit(train.x, train.y)
     choice = tuned.fit(train)
     assert -choice.scores == pytest.approx(search.cv_results_["mean_test_score"], abs=1e-4)
-    assert choice.settings == search.best_params_ == {"C": 0.3}
+    assert (choice.settings, search.best_params_) == ({"C": 0.3}, {"alpha": 1 / 0.3})
     assert choice(train.x) == pytest.approx(search.predict_proba(train.x))
 
 
@@ -168,7 +170,7 @@ def test_each_candidate_gets_its_own_copy_of_all_that_it_asks_for(cohort):
 
 @pytest.mark.filterwarnings("error")
 def test_logistic_regression_states_only_the_penalty_that_it_uses():
-    by_c, by_alpha = (adbench.Sklearn(LogisticRegression(**p)) for p in ({"C": 0.1}, {"alpha": 10}))
+    by_c, by_alpha = (Logistic(LogisticRegression(**p)) for p in ({"C": 0.1}, {"alpha": 10}))
     assert "alpha" not in adbench.settings_of(by_c)
     assert adbench.settings_of(by_alpha)["alpha"] == 10
     x, y = np.arange(20.0)[:, None], np.arange(20) // 10

@@ -13,6 +13,7 @@ import adbench
 from adbench_plugins.methods import TUNED
 
 from .few_columns import DEMOGRAPHICS, BestFeature, CdrTree
+from .logistic import Logistic
 from .spreading import Spreading
 
 SKLEARN = "Pedregosa et al. 2011, JMLR 12:2825"
@@ -31,7 +32,8 @@ def control(
     about = adbench.About(
         summary, SKLEARN, "control", space={"max_columns": COLUMNS} | space, **TUNED
     )
-    return adbench.Sklearn(estimator, semi_supervised, about, max_columns=takes)
+    wrapper = Logistic if space.keys() & {"C", "estimator__C"} else adbench.Sklearn
+    return wrapper(estimator, semi_supervised, about, max_columns=takes)
 
 
 CONTROLS: dict[str, adbench.Method] = {

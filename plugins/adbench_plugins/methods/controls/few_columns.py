@@ -12,7 +12,9 @@ from sklearn.tree import DecisionTreeClassifier
 import adbench
 from adbench_plugins.methods import TUNED
 
-DEMOGRAPHICS = adbench.Sklearn(
+from .logistic import Logistic
+
+DEMOGRAPHICS = Logistic(
     LogisticRegression(C=100.0, max_iter=1000),
     about=adbench.About(
         "Logistic regression on age, sex and education alone",

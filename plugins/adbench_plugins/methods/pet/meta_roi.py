@@ -4,6 +4,7 @@ from sklearn.linear_model import LogisticRegression
 
 import adbench
 from adbench_plugins.datasets.scans.meta_roi import COLUMN
+from adbench_plugins.methods.controls.logistic import Logistic
 
 
 def control() -> adbench.Sklearn:
@@ -13,4 +14,4 @@ def control() -> adbench.Sklearn:
         role="control",
         columns=(COLUMN,),
     )
-    return adbench.Sklearn(LogisticRegression(), about=about)
+    return Logistic(LogisticRegression(), about=about)
