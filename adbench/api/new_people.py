@@ -12,7 +12,7 @@ from adbench.config.scopes import scope_of_objects
 from adbench.config.settings import configured
 from adbench.contracts.cohort import Cohort, Source
 from adbench.contracts.model import FittedModel, SavedModel
-from adbench.contracts.volumes import Volumes
+from adbench.contracts.volumes import Inputs, Volumes
 from adbench.data.loading import recognise
 from adbench.data.tables import encode_rows
 from adbench.data.vocabulary import vocabulary_of
@@ -22,7 +22,7 @@ from adbench.errors import InputError
 @dataclass(frozen=True, eq=False)
 class NewPeople:
     names: pd.DataFrame  # the columns that say whose each row of the output is
-    x: np.ndarray | Volumes
+    x: Inputs
     rows: np.ndarray  # each output row's place in `x`; -1 for a scan that was left out
     notes: tuple[str, ...] = ()
 

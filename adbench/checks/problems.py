@@ -8,7 +8,7 @@ import numpy as np
 from adbench.config.protocol import Protocol
 from adbench.contracts.cohort import UNLABELLED, Cohort
 from adbench.contracts.method import Method, Train, about
-from adbench.contracts.volumes import Volumes
+from adbench.contracts.volumes import Inputs, Volumes
 from adbench.runner.standalone import training_set
 
 FEATURES = 20
@@ -20,7 +20,7 @@ TABLE_SIZES, SCAN_SIZES = (20, 30, 20), (4, 1, 3)
 @dataclass(frozen=True, eq=False)
 class Problem:
     train: Train
-    x: np.ndarray | Volumes  # test inputs
+    x: Inputs  # test inputs
     y: np.ndarray
 
 
@@ -33,7 +33,7 @@ def make_problem(
     part, y = np.repeat(np.mgrid[:3, :n_classes], sizes, 1).reshape(2, -1)
     level = (n_classes - 1 - y if flip else y) / (n_classes - 1)
     features: tuple[str, ...] = ()
-    x: np.ndarray | Volumes
+    x: Inputs
     if info.inputs == "volume":
         x = _scans(level, info.requires, folder, rng)
     else:

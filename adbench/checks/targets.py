@@ -83,7 +83,7 @@ def _find(thing: Any, registry: Registry) -> list[Target]:
     ]
     if thing is None or found or set(registry.files) & set(registry.broken):
         return found
-    every = Catalogue("method, dataset or metric", registry.broken)
+    every = Catalogue[object]("method, dataset or metric", registry.broken)
     for catalogue in catalogues.values():
         every.update(catalogue)
     raise every.unknown(thing)

@@ -11,7 +11,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
@@ -19,10 +19,14 @@ from adbench.config.scopes import Scope
 from adbench.contracts import hooks
 from adbench.errors import InputError, unknown
 
+if TYPE_CHECKING:
+    from adbench import Analysis, Dataset, Method, Vocabulary
+    from adbench.contracts.metric import RegisteredMetric
+
 HOOKS = [name for name in vars(hooks) if name.startswith("adbench_")]
 
 
-class Catalogue(UserDict[str, Any]):
+class Catalogue[Thing](UserDict[str, Any]):
     """One kind of object by name. Looking up a wrong name raises `InputError`.
 
     An object offered as "module:Class" is imported and made when it is first looked up.
@@ -34,7 +38,7 @@ class Catalogue(UserDict[str, Any]):
         self.owners: dict[str, str] = {}
         self.scopes: dict[str, Scope] = {}
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> Thing:
         if name not in self.data:
             raise self.unknown(name)
         if isinstance(reference := self.data[name], str):
@@ -74,27 +78,27 @@ class Registry:
                 self._register(_import_file(path), path.name)
 
     @cached_property
-    def datasets(self) -> Catalogue:
+    def datasets(self) -> Catalogue[Dataset]:
         return self._collect("dataset")
 
     @cached_property
-    def methods(self) -> Catalogue:
+    def methods(self) -> Catalogue[Method]:
         return self._collect("method")
 
     @cached_property
-    def metrics(self) -> Catalogue:
+    def metrics(self) -> Catalogue[RegisteredMetric]:
         return self._collect("metric")
 
     @cached_property
-    def suites(self) -> Catalogue:
+    def suites(self) -> Catalogue[Path]:
         return self._collect("suite")
 
     @cached_property
-    def vocabularies(self) -> Catalogue:
+    def vocabularies(self) -> Catalogue[Vocabulary]:
         return self._collect("vocabulary", "vocabularies")
 
     @cached_property
-    def analyses(self) -> Catalogue:
+    def analyses(self) -> Catalogue[Analysis]:
         return self._collect("analysis", "analyses")
 
     def from_files(self) -> list[str]:
@@ -122,7 +126,7 @@ class Registry:
             self.broken[plugin] = traceback.format_exc()
 
     def _collect(self, kind: str, plural: str = "") -> Catalogue:
-        found = Catalogue(kind, self.broken)
+        found: Catalogue[Any] = Catalogue(kind, self.broken)
         caller = getattr(self._manager.hook, f"adbench_{plural or kind + 's'}")
         for hook in caller.get_hookimpls():
             offered = {}

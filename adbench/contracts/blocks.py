@@ -8,9 +8,7 @@ from dataclasses import dataclass, field
 class Cell:
     text: str
     detail: str = ""  # follows the text in brackets: an interval, say
-    value: float | None = (
-        None  # the number that it shows, which makes its column numeric and sorts it
-    )
+    value: float | None = None  # the number shown, which makes its column numeric and sorts it
     strong: bool = False
     tags: tuple[str, ...] = ()
     method: str = ""  # its row is hidden while the reader has chosen other methods

@@ -12,7 +12,7 @@ from pydantic import JsonValue
 
 from adbench.contracts.schema import Column, Schema
 from adbench.contracts.selection import Selection
-from adbench.contracts.volumes import Volumes, table_of
+from adbench.contracts.volumes import Inputs, table_of
 
 UNLABELLED = -1
 SMALLEST_GROUP = 10  # nothing is published about a subset of fewer people
@@ -53,7 +53,7 @@ class Cohort:
     value or path.
     """
 
-    x: np.ndarray | Volumes  # float64 rows × features with NaN for missing, or scans
+    x: Inputs  # float64 rows × features with NaN for missing, or scans
     y: np.ndarray  # indexes into `classes`; -1 where there is no diagnosis
     people: np.ndarray  # each row's person, as text
     identified: bool = True  # False if `people` merely numbers the rows
@@ -69,7 +69,7 @@ class Cohort:
     notes: tuple[str, ...] = ()
     credit: str = ""
     synthetic: bool = False
-    # By task, as in "NC/AD": an accuracy that is seldom passed without leakage. The report warns.
+    # By task, as in "A/B": an accuracy that is seldom passed without leakage. The report warns.
     ceilings: Mapping[str, float] = field(default_factory=dict)
     # The rest are for scans.
     preparation: str = ""  # how they were preprocessed, in sentences for a paper's methods

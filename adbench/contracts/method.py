@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from itertools import groupby, islice
-from typing import Any, Literal, Protocol, Self, get_args, get_origin, runtime_checkable
+from itertools import batched, groupby
+from typing import Any, Literal, Protocol, Self, cast, get_args, get_origin, runtime_checkable
 
 import numpy as np
 
-from adbench.contracts.stages import Checkpoint, Stages
-from adbench.contracts.volumes import content_of
+from adbench.contracts.stages import BaseStageCache
+from adbench.contracts.volumes import Inputs, content_of
 from adbench.digest import digest, seed_of
 from adbench.errors import InputError, unknown
 from adbench.files import Arrays
@@ -60,12 +60,15 @@ class About:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Train:
-    """All that a method may learn from, as shuffled copies."""
+class Train[X: Inputs = Any]:
+    """All that a method may learn from, as shuffled copies.
 
-    x: Any  # labelled inputs: a float64 array, or `Volumes`
+    A method may say which inputs it asked for, as `Train[np.ndarray]` or `Train[Volumes]`.
+    """
+
+    x: X  # the labelled inputs
     y: np.ndarray
-    unlabelled: Any  # the unlabelled inputs, called the pool; a copy of `x` if there are none
+    unlabelled: X  # the unlabelled inputs, called the pool; a copy of `x` if there are none
     classes: tuple[str, ...]
     people: np.ndarray  # an anonymous code for each labelled row's person
     has_pool: bool = True  # False if `unlabelled` only repeats the labelled inputs
@@ -73,23 +76,23 @@ class Train:
     features: tuple[str, ...] = ()
     decision: DecisionRule = "balanced"  # how the harness will turn probabilities into classes
     seed: int = 0
-    validation: Train | None = None
-    unselected: Train | None = None  # the same rows before feature selection, if asked for
+    validation: Train[X] | None = None
+    unselected: Train[X] | None = None  # the same rows before feature selection, if asked for
     device: str = "cpu"
-    stage_cache: Stages = field(default_factory=Stages, repr=False)
+    stage_cache: BaseStageCache = field(default_factory=BaseStageCache, repr=False)
 
     @property
     def n_classes(self) -> int:
         return len(self.classes)
 
-    def only(self, classes: Sequence[int]) -> Train:
+    def only(self, classes: Sequence[int]) -> Train[X]:
         """The task of these classes, with the rows, order and seed that a suite would give it.
 
         Stages are therefore shared with that task. The labelled rows serve as the pool.
         """
         rows = np.flatnonzero(np.isin(self.y, classes))
         names = tuple(self.classes[c] for c in sorted(classes))
-        x = self.x.take(rows, axis=0)
+        x = cast(X, self.x.take(rows, axis=0))
         return replace(
             self,
             x=x,
@@ -103,7 +106,7 @@ class Train:
             unselected=self.unselected and self.unselected.only(classes),
         )
 
-    def copy(self) -> Train:
+    def copy(self) -> Train[X]:
         """A copy that a method may write to."""
         arrays = {name: a.copy("K") for name, a in vars(self).items() if isinstance(a, np.ndarray)}
         parts = {name: part.copy() for name, part in vars(self).items() if isinstance(part, Train)}
@@ -114,11 +117,8 @@ class Train:
 
         Later calls, from any method or run in the same result folder, read the stored arrays.
         """
-
-        def run(checkpoint: Checkpoint) -> Arrays:
-            return compute(self, checkpoint, *settings)
-
-        return self.stage_cache.stage((self._content(), compute, settings), run)
+        inputs = self._content(), compute, settings
+        return self.stage_cache.stage(inputs, lambda saved: compute(self, saved, *settings))
 
     def _content(self) -> str:
         inputs = content_of(self.x), content_of(self.unlabelled)
@@ -136,7 +136,13 @@ class Prediction:
     decision: np.ndarray
 
 
-Predictor = Callable[[Any], np.ndarray | Prediction]
+Predictor = Callable[[Any], np.ndarray | Prediction]  # takes the kind of inputs that it learnt from
+
+
+class HasExtras(Protocol):
+    """The predictor of a method that lists `About.extras`."""
+
+    def extra(self, kind: str, rows: Inputs) -> Arrays: ...
 
 
 class Method(Protocol):
@@ -186,7 +192,7 @@ def stacks(method: object) -> bool:
     return isinstance(method, Stackable) and method.stackable
 
 
-def stack_key(method: object) -> object:
+def _stack_key(method: object) -> object:
     """Equal for methods that may be given to one `fit_variants`, or else to one `fit_stack`."""
     return type(method) if hasattr(method, "fit_variants") else id(method)
 
@@ -198,8 +204,8 @@ def fit_each(method: Any, trains: Sequence[Train]) -> Iterator[Predictor]:
     """
     methods = method if isinstance(method, list) else [method] * len(trains)
     size = GPU_STACK if trains and trains[0].device == "cuda" else CPU_STACK
-    for _, run in groupby(zip(methods, trains, strict=True), lambda fit: stack_key(fit[0])):
-        while stack := list(islice(run, size)):
+    for _, run in groupby(zip(methods, trains, strict=True), lambda fit: _stack_key(fit[0])):
+        for stack in batched(run, size, strict=False):
             variants, theirs = zip(*stack, strict=True)
             if not stacks(variants[0]):
                 yield from (variant.fit(train.copy()) for variant, train in stack)
@@ -222,7 +228,7 @@ def cost_of(method: Method, shape: tuple[int, ...], device: str) -> float:
     return seconds
 
 
-def predict(predictor: Predictor, rows: Any, n_classes: int) -> Prediction:
+def predict(predictor: Predictor, rows: Inputs, n_classes: int) -> Prediction:
     """Call a predictor and check that it returned probabilities."""
     result = predictor(rows)
     p = np.asarray(result.probabilities if isinstance(result, Prediction) else result, np.float64)

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from adbench.contracts.method import Prediction, Predictor
 from adbench.contracts.schema import Schema
-from adbench.contracts.volumes import Volumes
+from adbench.contracts.volumes import Inputs
 
 if TYPE_CHECKING:
     from adbench.methods.decision import Decision
@@ -34,7 +34,7 @@ class FittedModel:
         features = self.schema.features
         return () if self.takes_scans else tuple(features[c] for c in self.preprocessing.used)
 
-    def __call__(self, x: np.ndarray | Volumes) -> Prediction:
+    def __call__(self, x: Inputs) -> Prediction:
         inputs = self.preprocessing(x, np.arange(len(x)))
         return self.decision.predict(self.predictor, inputs)
 

@@ -8,7 +8,7 @@ import numpy as np
 from adbench.files import Arrays
 
 
-class Stages:
+class BaseStageCache:
     """Where `Train.stage` keeps its results. This base keeps nothing; a run uses the disk."""
 
     def load(self, name: str) -> Arrays | None:
@@ -26,11 +26,11 @@ class Stages:
 class Checkpoint:
     """An unfinished stage's latest state."""
 
-    stages: Stages
+    cache: BaseStageCache
     name: str
 
     def load(self) -> Arrays | None:
-        return self.stages.load(self.name)
+        return self.cache.load(self.name)
 
     def save(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self.stages.save(self.name, arrays)
+        self.cache.save(self.name, arrays)

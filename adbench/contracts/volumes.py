@@ -12,9 +12,9 @@ from adbench.files import replacing
 
 @dataclass(frozen=True, eq=False)
 class Volumes:
-    """A lazy view of a cache that holds one .npy file per scan, named by its content.
+    """Scans in a cache that holds one .npy file per scan, named by its content.
 
-    `volumes[3]` is one float32 array and `volumes[[3, 5]]` a batch; `take` gives another view.
+    `volumes[3]` is one float32 array and `volumes[[3, 5]]` a batch; `take` reads nothing.
     """
 
     folder: Path
@@ -53,14 +53,14 @@ class Volumes:
         return np.load(self.folder / name, mmap_mode="r")
 
     def take(self, rows: np.ndarray, axis: int = 0) -> Volumes:
-        """The view of these row numbers; `axis` is there to match `ndarray.take`."""
+        """The scans at these row numbers; `axis` is there to match `ndarray.take`."""
         rows = np.arange(len(self))[rows]
         covariates = {name: values[rows] for name, values in self.covariates.items()}
         names = tuple(self.names[row] for row in rows)
         return replace(self, names=names, covariates=covariates, table=table_of(self)[rows])
 
     def __add__(self, other: Volumes) -> Volumes:
-        """Both views of one cache, end to end. Covariates that `other` lacks are NaN there."""
+        """These scans and others of the same cache. Covariates that `other` lacks are NaN there."""
         unknown = np.full(len(other), np.nan)
         covariates = {
             name: np.concatenate([values, other.covariates.get(name, unknown)])
@@ -70,21 +70,24 @@ class Volumes:
         return replace(self, names=self.names + other.names, covariates=covariates, table=table)
 
 
-def table_of(inputs: np.ndarray | Volumes) -> np.ndarray:
+Inputs = np.ndarray | Volumes  # float64 rows × features, or scans
+
+
+def table_of(inputs: Inputs) -> np.ndarray:
     """The rows × features that table methods learn from. Scans without a table have no columns."""
     if not isinstance(inputs, Volumes):
         return inputs
     return np.zeros((len(inputs), 0)) if inputs.table is None else inputs.table
 
 
-def with_columns(inputs: np.ndarray | Volumes, columns: Sequence[int]) -> np.ndarray | Volumes:
+def with_columns(inputs: Inputs, columns: Sequence[int]) -> Inputs:
     """The same rows with only these columns of their table."""
     table = table_of(inputs)[:, list(columns)]
     return replace(inputs, table=table) if isinstance(inputs, Volumes) else table
 
 
-def content_of(inputs: np.ndarray | Volumes) -> str:
-    """A hash of a table's values, or of a view's scans and covariates."""
+def content_of(inputs: Inputs) -> str:
+    """A hash of a table's values, or of scans and their covariates."""
     if isinstance(inputs, Volumes):
         return digest(inputs.names, list(inputs.covariates), *inputs.covariates.values())
     return digest(inputs)

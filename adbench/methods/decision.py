@@ -1,11 +1,12 @@
 """The one rule that turns every method's probabilities into classes."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from adbench.contracts.method import About, Prediction, Predictor, Train, predict
+from adbench.contracts.volumes import Inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Decision:
             return cls(np.ones(train.n_classes), about.decides)
         return cls((counts > 0) * len(train.y) / np.maximum(counts, 1), about.decides)
 
-    def predict(self, predictor: Predictor, rows: Any) -> Prediction:
+    def predict(self, predictor: Predictor, rows: Inputs) -> Prediction:
         prediction = predict(predictor, rows, len(self.weights))
         if self.own:
             return prediction

@@ -1,12 +1,12 @@
 """A method's inputs, made from a split's training rows and its visible labels alone."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from adbench.contracts.method import Train
-from adbench.contracts.stages import Stages
+from adbench.contracts.stages import BaseStageCache
+from adbench.contracts.volumes import Inputs, table_of
 from adbench.data.splits import Split
 from adbench.methods.scaling import SCALERS, Scaler
 from adbench.methods.selection import Ranking, rank
@@ -27,7 +27,7 @@ class Preprocessing:
         """The cohort's columns that reach the method."""
         return self.columns if self.source is None else self.source[self.columns]
 
-    def __call__(self, x: Any, rows: np.ndarray) -> Any:
+    def __call__(self, x: Inputs, rows: np.ndarray) -> Inputs:
         if not isinstance(x, np.ndarray):
             return x.take(rows)
         x = x[rows] if self.source is None else x[np.ix_(rows, self.source)]
@@ -56,12 +56,12 @@ class ScaledFold:
 class TrainBuilder:
     """Makes each split's `Train` and `Preprocessing`. It caches the latest fold's scaling."""
 
-    x: Any  # the cohort's inputs
+    x: Inputs  # the cohort's inputs
     device: str = "cpu"
-    stage_cache: Stages = field(default_factory=Stages)
+    stage_cache: BaseStageCache = field(default_factory=BaseStageCache)
     _latest: tuple[object, ScaledFold] | None = None
 
-    def inputs(self, terms: Terms) -> Any:
+    def inputs(self, terms: Terms) -> Inputs:
         return self.x if terms.table is None else terms.table
 
     def __call__(self, terms: Terms, split: Split) -> tuple[Train, Preprocessing]:
@@ -72,13 +72,12 @@ class TrainBuilder:
         everything = np.arange(len(terms.features))
         preprocessing = Preprocessing(everything, fold.scaler if fold and scaled else None)
         if fold and terms.ranked:
-            ranking = terms.leaked or fold.rank(
-                split.labelled[~held], split.y[~held], terms.ordered
-            )
+            rows, y = split.labelled[~held], split.y[~held]
+            ranking = terms.leaked or fold.rank(rows, y, terms.ordered)
             ranking = _required_first(ranking, terms).first(terms.width)
             preprocessing = Preprocessing(ranking.columns, preprocessing.scaler, ranking.strengths)
 
-        def take(rows: np.ndarray, columns: np.ndarray) -> Any:
+        def take(rows: np.ndarray, columns: np.ndarray) -> Inputs:
             return fold.take(rows, columns) if fold and scaled else Preprocessing(columns)(x, rows)
 
         def part(columns: np.ndarray, mask: np.ndarray, has_pool: bool) -> Train:
@@ -111,7 +110,7 @@ class TrainBuilder:
         rows, preprocessing = np.union1d(split.labelled, split.pool), terms.protocol.preprocessing
         key = rows.tobytes(), preprocessing, terms.features
         if self._latest is None or self._latest[0] != key:
-            self._latest = key, ScaledFold(self.inputs(terms), rows, preprocessing)
+            self._latest = key, ScaledFold(table_of(self.inputs(terms)), rows, preprocessing)
         return self._latest[1]
 
 

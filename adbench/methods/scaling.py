@@ -137,6 +137,5 @@ def _loadings(z: np.ndarray) -> np.ndarray:
     from sklearn.utils.extmath import randomized_svd
 
     _, sizes, axes = randomized_svd(z, min(FACTORS, *z.shape), n_iter=2, random_state=0)
-    return (
-        np.any(z, 0, keepdims=True).T * axes.T * sizes / np.sqrt(len(z))
-    )  # exactly 0 for an empty column
+    filled = np.any(z, 0, keepdims=True).T  # so that an empty column's loadings are exactly 0
+    return filled * axes.T * sizes / np.sqrt(len(z))

@@ -102,9 +102,8 @@ def terms_of(method: Method, cohort: Cohort, protocol: Protocol, task: Sequence[
         joined=bool(cohort.joined),
     )
     if protocol.selection == "leaky" and terms.ranked and not info.columns:
-        return replace(
-            terms, leaked=_leaked(cohort, cohort.table if table is None else table, protocol, task)
-        )
+        leaked = _leaked(cohort, cohort.table if table is None else table, protocol, task)
+        return replace(terms, leaked=leaked)
     return terms
 
 

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from adbench.config.registry import Registry
 from adbench.config.settings import configured, settings_of
 from adbench.contracts.method import (
     About,
+    HasExtras,
     Method,
     Prediction,
     Predictor,
@@ -26,16 +27,18 @@ from adbench.contracts.method import (
     stacks,
 )
 from adbench.contracts.metric import Metric, Resamples, as_metric, ranking_metric
+from adbench.contracts.volumes import Inputs, table_of
 from adbench.data.folds import person_folds
 from adbench.digest import seed_of
 from adbench.errors import InputError
+from adbench.files import Arrays
 from adbench.methods.decision import Decision
 from adbench.methods.selection import rank
 from adbench.methods.terms import max_columns
 
 MAX_CANDIDATES = 1000
 
-Fold = tuple[Train, np.ndarray, Any]  # what is learnt from; the held-out rows; their inputs
+Fold = tuple[Train, np.ndarray, Inputs]  # what is learnt from; the held-out rows; their inputs
 
 _finding = ContextVar("finding", default=False)
 
@@ -98,15 +101,10 @@ class Tuned:
         order = sorted(range(len(best)), key=best.item)  # so that a candidate's splits stack
         winners = _fit_narrowed([methods[c] for c in best[order]], [trains[i] for i in order])
         fitted = dict(zip(order, winners, strict=True))
-        return [
-            replace(
-                fitted[i],
-                settings=candidates[c],
-                scores=scores[i],
-                prior=self._prior(methods[c], trains[i]),
-            )
-            for i, c in enumerate(best)
-        ]
+        for i, c in enumerate(best):
+            prior = self._prior(methods[c], trains[i])
+            fitted[i] = replace(fitted[i], settings=candidates[c], scores=scores[i], prior=prior)
+        return [fitted[i] for i in range(len(trains))]
 
     def _prior(self, winner: Method, train: Train) -> np.ndarray | None:
         """The class counts, which cancel the decision rule's shift for a balanced winner."""
@@ -148,9 +146,8 @@ class Tuned:
 
     def with_settings(self, changes: Mapping[str, Any]) -> Tuned:
         """A new value for a tuned setting replaces its candidates, and a list gives several."""
-        tuned = {
-            k: v if isinstance(v, list) else [v] for k, v in changes.items() if k in self.space
-        }
+        given = {name: changes[name] for name in self.space if name in changes}
+        tuned = {name: v if isinstance(v, list) else [v] for name, v in given.items()}
         fixed = {name: value for name, value in changes.items() if name not in tuned}
         return replace(self, method=self._with(fixed), space={**self.space, **tuned})
 
@@ -159,24 +156,24 @@ class Tuned:
 class Choice:
     """The winner, refitted on all labelled rows."""
 
-    predictor: Any
+    predictor: Predictor
     columns: np.ndarray | None  # the ones that it takes, if it takes fewer than it is given
     settings: dict[str, Any] = field(default_factory=dict)
     # Of each candidate in the inner folds; not an estimate of test scores.
     scores: np.ndarray = field(default_factory=lambda: np.zeros(0))
     prior: np.ndarray | None = None  # class weights that the winner's probabilities lack
 
-    def __call__(self, rows: Any) -> np.ndarray | Prediction:
+    def __call__(self, rows: Inputs) -> np.ndarray | Prediction:
         if self.prior is None:
             return self.predictor(self._own(rows))
         p = predict(self.predictor, self._own(rows), len(self.prior)).probabilities * self.prior
         return p / p.sum(1, keepdims=True)
 
-    def extra(self, kind: str, rows: Any) -> Any:
-        return self.predictor.extra(kind, self._own(rows))
+    def extra(self, kind: str, rows: Inputs) -> Arrays:
+        return cast(HasExtras, self.predictor).extra(kind, self._own(rows))
 
-    def _own(self, rows: Any) -> Any:
-        return rows if self.columns is None else rows[:, self.columns]
+    def _own(self, rows: Inputs) -> Inputs:
+        return rows if self.columns is None else table_of(rows)[:, self.columns]
 
 
 def _fit_narrowed(methods: list[Method], trains: Sequence[Train]) -> Iterator[Choice]:
@@ -234,7 +231,7 @@ def _narrowed(train: Train, columns: np.ndarray) -> Train:
     )
 
 
-def _copy(inputs: Any) -> Any:
+def _copy(inputs: Inputs) -> Inputs:
     return inputs.copy("K") if isinstance(inputs, np.ndarray) else inputs
 
 
@@ -265,8 +262,5 @@ def _method(method: str | Method) -> Method:
         return resolve(method, {})
     if _finding.get():
         raise InputError("to tune one of this plugin's methods, give the object and not its name")
-    token = _finding.set(True)
-    try:
+    with _finding.set(True):
         return resolve(method, {})
-    finally:
-        _finding.reset(token)

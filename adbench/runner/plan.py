@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import product
 
 import numpy as np
@@ -48,9 +48,9 @@ class Plan:
         self._inputs = digest(content_of(self.cohort.x), features, self.cohort.ordered)
         self._harness = fingerprint((preprocessing, decision))
         self._code = cache(lambda variant: code_of(variant.method))
-        self._splitters: dict[str, Splitter] = {}
-        self._splits: dict[tuple, list[tuple[Split, str]]] = {}
-        self.splitter = self._splitter(self.protocol)
+        self._splitter = cache(partial(Splitter, self.cohort, self.suite.folds, self.suite.seed))
+        self._splits = cache(self._split)
+        self.splitter = self._splitter(self.protocol.holdout)
 
     def add(self, lineup: Sequence[MethodVariant], budgets: Sequence[Budget]) -> None:
         tasks = list(dict.fromkeys(self._task(names) for names in self.suite.tasks))
@@ -168,7 +168,7 @@ class Plan:
             single_column=chooses and info.role == "control" and _fixed_to_one(variant.method),
             features=terms.features if chooses and terms.features != self.cohort.features else (),
         )
-        splits = self._split(variant.protocol, budget, task)
+        splits = self._splits(variant.protocol.holdout, variant.protocol.train_size, budget, task)
         has_pool = any(len(split.pool) for split, _ in splits)
         if not (self.suite.twins and info.twin and has_pool) or variant.swept:
             yield self._planned(entry, variant, terms, splits)
@@ -206,28 +206,20 @@ class Plan:
             )
         return replace(entry, keys=tuple(keys))
 
-    def _splitter(self, protocol: Protocol) -> Splitter:
-        if protocol.holdout not in self._splitters:
-            splitter = Splitter(self.cohort, self.suite.folds, self.suite.seed, protocol.holdout)
-            self._splitters[protocol.holdout] = splitter
-        return self._splitters[protocol.holdout]
-
     def _split(
-        self, protocol: Protocol, budget: Budget, task: tuple[int, ...]
+        self, holdout: str, train_size: int, budget: Budget, task: tuple[int, ...]
     ) -> list[tuple[Split, str]]:
-        axes = protocol.holdout, protocol.train_size, budget, task
-        if axes not in self._splits:
-            splitter = self._splitter(protocol)
-            splits = [
-                splitter.split(fold, budget, draw, task, protocol.train_size)
-                for fold in range(splitter.n_folds)
-                for draw in range(1 if budget == "all" else self.suite.draws)
-            ]
-            self._splits[axes] = [(split, split.content) for split in splits if len(split.test)]
-        if not self._splits[axes]:
+        """Each split that tests someone, with its hash."""
+        splitter = self._splitter(holdout)
+        draws = range(1 if budget == "all" else self.suite.draws)
+        splits = [
+            splitter.split(fold, budget, draw, task, train_size)
+            for fold, draw in product(range(splitter.n_folds), draws)
+        ]
+        if not any(len(split.test) for split in splits):
             names = "/".join(self.cohort.classes[c] for c in task)
             raise InputError(f"Nobody in the test set belongs to the task {names}.")
-        return self._splits[axes]
+        return [(split, split.content) for split in splits if len(split.test)]
 
 
 def _fixed_to_one(method: Method) -> bool:

@@ -9,14 +9,16 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from adbench.config.settings import as_typed, settings_of
-from adbench.contracts.method import fit_each
+from adbench.contracts.method import HasExtras, Predictor, fit_each
+from adbench.contracts.volumes import Inputs
 from adbench.digest import seed_of
 from adbench.errors import is_out_of_memory
+from adbench.files import Arrays
 from adbench.methods.decision import Decision
 from adbench.methods.preprocessing import Preprocessing, TrainBuilder
 from adbench.runner.jobs import FitSpec, Job, Outcome
@@ -25,7 +27,12 @@ from adbench.store.reads import current_watcher, watching
 from adbench.store.records import FitResult, Output, Provenance
 from adbench.store.stages import StageCache
 
-Fitted = tuple[Preprocessing, Any, Decision]  # the middle one is the method's predictor
+
+class Fitted(NamedTuple):
+    preprocess: Preprocessing
+    predictor: Predictor
+    decision: Decision
+    seconds: float  # its share of the stack's time
 
 
 class TimeLimit(BaseException):
@@ -37,7 +44,7 @@ FAILURES = Exception, SystemExit, TimeLimit  # what fails one fit, and not the r
 
 @dataclass
 class Worker:
-    x: Any
+    x: Inputs
     stage_cache: StageCache
     timeout: float | None = None  # seconds for one fit, or one stack
     replaceable: bool = False  # whether its process may end, to stop code that ignores the alarm
@@ -50,10 +57,8 @@ class Worker:
         waiting = [job.specs] if job.stacked else [(spec,) for spec in reversed(job.specs)]
         while waiting:
             specs = waiting.pop()
-            code, settings = (
-                specs[0].code,
-                (v for s in specs for v in settings_of(s.method).values()),
-            )
+            code = specs[0].code
+            settings = (value for spec in specs for value in settings_of(spec.method).values())
             try:
                 with code.scope.running(), watching(code, settings):
                     outcomes = self._outcomes(specs, job.stacked)
@@ -69,9 +74,9 @@ class Worker:
             warnings.simplefilter("default", UserWarning)
             fitted = self._fit(specs, stacked)
         notes = tuple(dict.fromkeys(str(w.message).strip().split("\n")[0] for w in caught))
-        return [self._outcome(spec, *fit, notes) for spec, fit in zip(specs, fitted, strict=True)]
+        return [self._outcome(spec, fit, notes) for spec, fit in zip(specs, fitted, strict=True)]
 
-    def _fit(self, specs: Sequence[FitSpec], stacked: bool) -> list[tuple[Fitted, float]]:
+    def _fit(self, specs: Sequence[FitSpec], stacked: bool) -> list[Fitted]:
         """The time limit is the method's, and leaves out the harness's preprocessing."""
         start, methods = time.perf_counter(), [spec.method for spec in specs]
         trains, preprocessings = zip(*(self._build(s.terms, s.split) for s in specs), strict=True)
@@ -80,28 +85,26 @@ class Worker:
             predictors = list(fit_each(methods, trains)) if stacked else [methods[0].fit(trains[0])]
         costs = np.array([spec.cost for spec in specs]) + 1e-9
         seconds = (time.perf_counter() - start) * costs / costs.sum()
-        fitted = zip(preprocessings, predictors, decisions, strict=True)
-        return list(zip(fitted, seconds.tolist(), strict=True))
+        parts = preprocessings, predictors, decisions, seconds.tolist()
+        return list(map(Fitted, *parts, strict=True))
 
-    def _outcome(
-        self, spec: FitSpec, fitted: Fitted, seconds: float, notes: tuple[str, ...]
-    ) -> Outcome:
+    def _outcome(self, spec: FitSpec, fitted: Fitted, notes: tuple[str, ...]) -> Outcome:
         start = time.perf_counter()
         try:
             with self._time_limit():
-                result = self._result(spec, fitted, seconds)
+                result = self._result(spec, fitted)
         except FAILURES:
             return Outcome(spec.key, error=traceback.format_exc())
-        seconds += time.perf_counter() - start
+        seconds = fitted.seconds + time.perf_counter() - start
         return Outcome(spec.key, result, warnings=notes, seconds=seconds)
 
-    def _result(self, spec: FitSpec, fitted: Fitted, seconds: float) -> FitResult:
+    def _result(self, spec: FitSpec, fitted: Fitted) -> FitResult:
         """Only now, with `fit` done, do test rows meet the method's code."""
-        (preprocess, predictor, decision), split = fitted, spec.split
+        (preprocess, predictor, decision, seconds), split = fitted, spec.split
         x = self._build.inputs(spec.terms)
         trained = split.labelled[~(split.held & spec.terms.about.validation)]
         pool = split.pool if len(split.pool) else trained
-        parts, extras = {}, {}
+        parts, extras = {}, Arrays()
         for part in spec.parts:
             rows = split.test if part == "test" else np.sort(trained)
             # Shuffled, since the order of a file that is sorted by diagnosis gives the labels away.
@@ -109,8 +112,9 @@ class Worker:
             made, back = decision.predict(predictor, preprocess(x, rows[order])), order.argsort()
             parts[part] = Output(rows, made.probabilities[back], made.decision[back])
         for kind in spec.extras:
-            for label, values in predictor.extra(kind, preprocess(x, split.test)).items():
-                extras[f"{kind}/{label}"] = np.asarray(values, np.float32)
+            arrays = cast(HasExtras, predictor).extra(kind, preprocess(x, split.test))
+            extras |= {f"{kind}/{name}": np.asarray(a, np.float32) for name, a in arrays.items()}
+        platform = platform_of(spec.code, self._device)
         return FitResult(
             fold=split.fold,
             draw=split.draw,
@@ -121,9 +125,7 @@ class Worker:
             strengths=preprocess.strengths,
             pool=pool if "pool" in spec.extras else pool[:0],
             extras=extras,
-            provenance=Provenance(
-                platform_of(spec.code, self._device), current_watcher().reads(), _chosen(predictor)
-            ),
+            provenance=Provenance(platform, current_watcher().reads(), _chosen(predictor)),
         )
 
     @contextmanager

@@ -199,10 +199,8 @@ class _Walk:
         self.reads_environment |= not ENVIRONMENT.isdisjoint(names)
         used = [*map(function.__globals__.get, names), *cells]
         modules = [vars(m) for m in used if isinstance(m, ModuleType) and _owner(vars(m)) == "user"]
-        namespaces = function.__globals__, *modules
-        self.definitions.append(
-            [{n: space[n] for n in names if n in space} for space in namespaces]
-        )
+        spaces = function.__globals__, *modules
+        self.definitions.append([{n: space[n] for n in names if n in space} for space in spaces])
         return [function.__qualname__, self.describe((function.__code__, values))]
 
     def _class(self, cls: type) -> list[object]:

@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 from safetensors.numpy import load, save
 
+from adbench.config.settings import prefixed
 from adbench.contracts.cohort import UNLABELLED
 from adbench.digest import checksum, digest
 from adbench.errors import InputError
@@ -155,11 +156,9 @@ class Store:
 
     def publish(self, files: Iterable[tuple[str, bytes]] = ()) -> None:
         """Replace the index and the report together, or neither. Paths are within the folder."""
-        records = [
-            (INDEX, self.index.to_json()),
-            ("run.json", TypeAdapter(Run).dump_json(self.index.run, indent=2)),
-        ]
-        self.diverted = publish(self.folder, [*records, *files, *self.attachments.items()])
+        run = TypeAdapter(Run).dump_json(self.index.run, indent=2)
+        records = {INDEX: self.index.to_json(), "run.json": run}
+        self.diverted = publish(self.folder, (records | dict(files) | self.attachments).items())
 
     def location(self) -> str:
         """Where the user finds what was published."""
@@ -259,23 +258,16 @@ def _arrays(result: FitResult) -> Arrays:
 
 
 def _fit(fold: int, draw: int, arrays: Arrays) -> FitResult:
+    outputs = {part: prefixed(arrays, f"{part}/") for part in ("test", "train")}
     return FitResult(
         fold=fold,
         draw=draw,
         seconds=float(arrays["seconds"]),
-        parts={
-            part: Output(*(arrays[f"{part}/{x}"] for x in ("rows", "probabilities", "decision")))
-            for part in ("test", "train")
-            if f"{part}/rows" in arrays
-        },
+        parts={part: Output(**own) for part, own in outputs.items() if own},
         n_train=int(arrays["n_train"]),
         columns=arrays["columns"],
         strengths=arrays["strengths"],
         pool=arrays["pool"],
-        extras={
-            name.removeprefix("extra/"): array
-            for name, array in arrays.items()
-            if name.startswith("extra/")
-        },
+        extras=prefixed(arrays, "extra/"),
         provenance=_provenance(arrays["provenance"].tobytes()) if "provenance" in arrays else None,
     )

@@ -63,11 +63,8 @@ def with_provenance(run: Run, entries: Sequence[Entry]) -> Run:
 def _mixture(entry: Entry) -> str:
     """A sentence on how a row's fits differ in what made them, if they do."""
     made = [
-        {
-            **platform.versions,
-            "device": platform.hardware.get("gpu") or platform.hardware.get("cpu", ""),
-        }
-        for platform in entry.platforms
+        p.versions | {"device": p.hardware.get("gpu") or p.hardware.get("cpu", "")}
+        for p in entry.platforms
     ]
     values = _joined(made)
     differing = [f"{name} {values[name]}" for name in values if values[name] != made[0].get(name)]

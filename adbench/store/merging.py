@@ -134,9 +134,7 @@ def _changed(first: Entry, second: Entry) -> str:
 def _version_apart(a: Store, b: Store) -> str:
     """The first piece of `b`'s software whose version is not `a`'s, with that version."""
     ours, theirs = a.index.run, b.index.run
-    apart = [
-        n for n, version in theirs.versions.items() if ours.versions.get(n, version) != version
-    ]
+    apart = [name for name, v in theirs.versions.items() if ours.versions.get(name, v) != v]
     if DISTRIBUTION in apart or theirs.format < FORMAT:
         return f"adbench {theirs.versions.get(DISTRIBUTION, '')}"
     return f"{apart[0]} {theirs.versions[apart[0]]}" if apart else ""

@@ -9,7 +9,7 @@ import numpy as np
 from filelock import FileLock
 from pydantic import TypeAdapter
 
-from adbench.contracts.stages import Checkpoint, Stages
+from adbench.contracts.stages import BaseStageCache, Checkpoint
 from adbench.digest import digest
 from adbench.files import Arrays, read_arrays, write_arrays
 from adbench.store.fingerprint import code_of
@@ -19,7 +19,7 @@ READS = "adbench/reads"  # the array that lists the files behind the others
 
 
 @dataclass(frozen=True)
-class StageCache(Stages):
+class StageCache(BaseStageCache):
     """Named sets of arrays in a folder. Without a folder nothing is kept."""
 
     folder: Path | None = None

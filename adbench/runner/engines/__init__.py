@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from adbench.contracts.volumes import Volumes
+    from adbench.contracts.volumes import Inputs
     from adbench.runner.jobs import Job, Outcome
 
 
@@ -16,7 +14,7 @@ if TYPE_CHECKING:
 class JobContext:
     """What every job of a run has in common."""
 
-    inputs: Mapping[str, np.ndarray | Volumes]  # each dataset's table or scans
+    inputs: Mapping[str, Inputs]  # each dataset's table or scans
     stages: Path
     timeout: float | None
 

@@ -23,6 +23,7 @@ from adbench.runner.engines.launcher import host_of
 from adbench.runner.engines.shipping import ship
 from adbench.runner.jobs import Job, Outcome
 
+DRIVER = sys.executable, "-P", "-m", "adbench.runner.engines.ray_driver"
 LARGE = 16_384  # bytes; an array of this size travels once, however many jobs hold it
 
 
@@ -53,9 +54,8 @@ class RayEngine:
         del parcels, shared
         while (message := self.receive()) is not None:
             number, result = message
-            yield from (
-                _failed(sent[number], result) if isinstance(result, str) else pickle.loads(result)
-            )
+            failed = isinstance(result, str)
+            yield from _failed(sent[number], result) if failed else pickle.loads(result)
 
     def receive(self) -> Any:
         try:
@@ -78,13 +78,7 @@ def ray_engine(address: str | None, cpus: int, gpus: int, log: Path) -> Iterator
     descriptors = theirs.fileno(), lifeline
     with log.open("wb") as output:
         child = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "adbench.runner.engines.ray_driver",
-                *map(str, descriptors),
-            ],
+            [*DRIVER, *map(str, descriptors)],
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -9,7 +9,7 @@ import numpy as np
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from adbench.contracts.volumes import Volumes
+from adbench.contracts.volumes import Inputs, Volumes
 from adbench.files import Arrays
 from adbench.store.stages import StageCache
 
@@ -41,7 +41,7 @@ class RemoteStageCache(StageCache):
         ray.get(self.keeper.discard.remote(name))
 
 
-def remote_inputs(x: np.ndarray | Volumes) -> np.ndarray | Volumes:
+def remote_inputs(x: Inputs) -> Inputs:
     if isinstance(x, np.ndarray):
         return x
     objects = {name: ray.put(np.array(x.read(name))) for name in set(x.names)}

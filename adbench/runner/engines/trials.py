@@ -32,7 +32,7 @@ class Work:
     timeout: float | None
 
 
-class Trial(tune.Trainable):
+class JobRunner(tune.Trainable):
     def setup(self, config: dict[str, int], work: Work) -> None:
         from adbench.runner.allocator import keep_freed_memory
 
@@ -96,15 +96,13 @@ class ResultCallback(tune.Callback):
     def __getstate__(self) -> dict:
         return {}  # Tune saves its configuration, and a pipe cannot be saved
 
-    def on_trial_start(self, iteration: int, trials: list, trial: Any, **_: Any) -> None:
+    def on_trial_start(self, trial: Any, **_: Any) -> None:
         self.queues.waiting.pop(trial.trial_id, None)
 
-    def on_trial_result(
-        self, iteration: int, trials: list, trial: Any, result: dict, **_: Any
-    ) -> None:
+    def on_trial_result(self, trial: Any, result: dict, **_: Any) -> None:
         self.send((trial.config["job"], result.pop("outcomes")))
 
-    def on_trial_error(self, iteration: int, trials: list, trial: Any, **_: Any) -> None:
+    def on_trial_error(self, trial: Any, **_: Any) -> None:
         error = trial.get_error() or "no reason was given"
         self.send((trial.config["job"], f"{error}\nIts worker failed {RETRIES + 1} times."))
 
@@ -118,9 +116,7 @@ def run_trials(
 ) -> None:
     if not parcels:
         return
-    inputs = {
-        name: ray.put(remote_inputs(x) if remote else x) for name, x in context.inputs.items()
-    }
+    inputs = {n: ray.put(remote_inputs(x) if remote else x) for n, x in context.inputs.items()}
     put = cache(ray.put)
     work = Work(
         [[inputs[parcel.dataset], *map(put, parcel.pieces)] for parcel in parcels],
@@ -129,7 +125,7 @@ def run_trials(
     )
     gpus, queues = [parcel.gpu for parcel in parcels], JobQueues(parcels)
     trainable = tune.with_resources(
-        tune.with_parameters(Trial, work=work),
+        tune.with_parameters(JobRunner, work=work),
         lambda config: tune.PlacementGroupFactory([{"CPU": 1, "GPU": gpus[config["job"]]}]),
     )
     tune.Tuner(

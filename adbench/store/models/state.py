@@ -36,9 +36,8 @@ class Archive:
             return {"dict": [[self.write(key), self.write(value)] for key, value in thing.items()]}
         if isinstance(thing, np.ndarray | np.generic) and thing.dtype != object:
             np.save(content := BytesIO(), thing, allow_pickle=False)
-            return {
-                "array" if kind is np.ndarray else "scalar": self._add(content.getvalue(), "npy")
-            }
+            member = self._add(content.getvalue(), "npy")
+            return {"array" if kind is np.ndarray else "scalar": member}
         if hasattr(kind, "get_params") and not all(map(_is_plain, parts(thing))):
             import skops.io  # which takes seconds, so a linear model does without
 
