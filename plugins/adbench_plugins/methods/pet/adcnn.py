@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 import adbench
 from adbench_plugins.methods.pet import costs, layers
-from adbench_plugins.methods.pet.base import NetworkMethod, Shape
+from adbench_plugins.methods.pet.base import NetworkMethod, Shape, about_scans
 from adbench_plugins.methods.pet.layers import SPACE
 from adbench_plugins.methods.pet.training import Arrays, Fraction, Network, Trainer
 
@@ -31,15 +31,11 @@ class Adcnn(NetworkMethod):
 
     @property
     def about(self) -> adbench.About:
-        return adbench.About(
+        return about_scans(
             "Wide, shallow 3D network made for MRI (more padding under 71 voxels a side)",
             "Liu, Yadav, Fernandez-Granda and Razavian 2020, PMLR 116:184",
-            twin=False,
-            inputs="volume",
             requires=("age",) if self.age else (),
-            validation=True,
             gpu="whole",
-            extras=("maps",),
         )
 
     def network(self, grid: Shape, n_classes: int) -> AdcnnNetwork:

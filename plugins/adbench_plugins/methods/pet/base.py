@@ -1,6 +1,7 @@
 """What the network methods share: how they are fitted, and the predictor that they return."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -17,6 +18,8 @@ from adbench_plugins.methods.pet.training import (
 )
 
 Shape = tuple[int, ...]
+# What the `About` of every method here says.
+about_scans = partial(adbench.About, twin=False, inputs="volume", validation=True, extras=("maps",))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 import adbench
 from adbench_plugins.methods.pet import costs, layers
-from adbench_plugins.methods.pet.base import NetworkMethod, Shape
+from adbench_plugins.methods.pet.base import NetworkMethod, Shape, about_scans
 from adbench_plugins.methods.pet.layers import SPACE
 from adbench_plugins.methods.pet.training import Arrays, Fraction, Network, Trainer
 
@@ -30,15 +30,11 @@ class Cnn(NetworkMethod):
     norm: Literal["instance", "batch"] = "instance"
     dropout: Fraction = 0.5
 
-    about = adbench.About(
+    about = about_scans(
         "3D convolutional network with channel attention",
         "Huang, Sun and Guo 2021, doi:10.1155/2021/9121770",
-        twin=False,
-        inputs="volume",
-        validation=True,
         shares="3dcnn",
         gpu="whole",
-        extras=("maps",),
     )
 
     def network(self, grid: Shape, n_classes: int) -> Cnn3d:

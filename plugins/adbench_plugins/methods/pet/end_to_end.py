@@ -26,9 +26,8 @@ class EndToEnd(CnnSvm):
     def fit(self, train: adbench.Train) -> adbench.Predictor:
         pairs = fusion.pairs(train)
         untuned = tuple(map(self.fit_pair, pairs))
-        return FineTuned(
-            tuple(map(self.fine_tune, pairs, untuned, strict=True)), train.n_classes, untuned
-        )
+        tuned = tuple(map(self.fine_tune, pairs, untuned, strict=True))
+        return FineTuned(tuned, train.n_classes, untuned)
 
     def fine_tune(self, pair: adbench.Train, model: TrainedNetwork) -> TrainedNetwork:
         """Each round is a stage, so an interrupted or longer run goes on from the last one."""

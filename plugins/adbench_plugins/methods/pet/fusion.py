@@ -46,6 +46,6 @@ class Fused[Model: PairModel]:
         return self.models[self.n_classes - 2].extra(kind, scans)
 
 
-def pairs(train: adbench.Train) -> list[adbench.Train]:
+def pairs(train: adbench.Train[adbench.Volumes]) -> list[adbench.Train[adbench.Volumes]]:
     """The two-class tasks, which share their stages with a suite's tasks of the same classes."""
     return [train.only(pair) for pair in combinations(range(train.n_classes), 2)]

@@ -1,9 +1,8 @@
 """The training loop of every network here: resumable, and reading a few batches at a time."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal, Self
@@ -194,13 +193,10 @@ class Trainer[Net: Network]:
             return tensors if self.device == "cpu" else [t.pin_memory() for t in tensors]
 
         size = self.schedule.batch_size
-        waiting = deque(np.split(order, range(size, len(order), size)))
-        reading: deque[Future[list[Tensor]]] = deque()
+        batches = np.split(order, range(size, len(order), size))
         with ThreadPoolExecutor(READ_AHEAD) as pool:
-            while waiting or reading:
-                while waiting and len(reading) <= READ_AHEAD:
-                    reading.append(pool.submit(read, waiting.popleft()))
-                yield [t.to(self.device, non_blocking=True) for t in reading.popleft().result()]
+            for tensors in pool.map(read, batches, buffersize=READ_AHEAD):
+                yield [tensor.to(self.device, non_blocking=True) for tensor in tensors]
 
     def _state(self, optimiser: torch.optim.Optimizer) -> Arrays:
         state = arrays_of(self.network.state_dict(), "network.")

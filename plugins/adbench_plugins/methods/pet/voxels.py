@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 
 import adbench
 from adbench_plugins.methods.pet import fusion, maps
+from adbench_plugins.methods.pet.base import about_scans
 from adbench_plugins.methods.pet.training import Arrays, held_out
 
 BLOCK_VOXELS = 2**24  # read at once: 27 full-size scans
@@ -21,14 +22,7 @@ class VoxelSvm:
     # Values of C to try on the validation part. Scans are scaled to a total variance of 1.
     penalties: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (0.1, 1, 10, 100, 1000)
 
-    about = adbench.About(
-        "A linear SVM on the voxels",
-        role="control",
-        twin=False,
-        inputs="volume",
-        validation=True,
-        extras=("maps",),
-    )
+    about = about_scans("A linear SVM on the voxels", role="control")
 
     def fit(self, train: adbench.Train) -> adbench.Predictor:
         planes = (Hyperplane(**pair.stage(learn, self.penalties)) for pair in fusion.pairs(train))
@@ -98,9 +92,8 @@ def learn(
         margins = (2 * held.y - 1) * svc.decision_function(kernel[n:])
         return np.logaddexp(0, -2 * margins).mean()
 
-    best = min(
-        (SVC(C=c, kernel="precomputed").fit(kernel[:n], train.y) for c in penalties), key=loss
-    )
+    fitted = (SVC(C=c, kernel="precomputed").fit(kernel[:n], train.y) for c in penalties)
+    best = min(fitted, key=loss)
     coefficients = (best.dual_coef_[0] / spread).astype(np.float32)
     support = _blocks(train.x.take(best.support_), centre)
     weights = sum(coefficients[rows] @ block for rows, block in support)

@@ -15,6 +15,8 @@ from adbench_plugins.methods import TUNED
 from .labelled import Labelled
 from .mixture import Discriminant, fit_mixture
 
+Train = adbench.Train[np.ndarray]
+
 MAX_POOL = 5000  # unlabelled rows used; they arrive shuffled
 TREES, FOLDS = 100, 4
 UNORDERED = 0.2  # the share of a second mixture, which ignores the classes' order
@@ -54,7 +56,7 @@ class StageMix:
         if not (self.mixture or self.linear or self.trees):
             raise ValueError("one of mixture, linear and trees must be above 0.")
 
-    def fit(self, train: adbench.Train) -> adbench.Predictor:
+    def fit(self, train: Train) -> adbench.Predictor:
         weights, experts = zip(*self._experts(train, TREES), strict=True)
         shares = np.array(weights) / sum(weights)
         if self.validate and len(held_out := self._held_out(train)):
@@ -64,9 +66,7 @@ class StageMix:
     def cost(self, shape: tuple[int, ...], device: str) -> float:
         return 0.15
 
-    def _experts(
-        self, train: adbench.Train, trees: int
-    ) -> Iterator[tuple[float, adbench.Predictor]]:
+    def _experts(self, train: Train, trees: int) -> Iterator[tuple[float, adbench.Predictor]]:
         """Each fitted expert, with its weight before validation."""
         ordered = self.order and train.ordered and train.n_classes > 2
         if self.mixture and ordered:
@@ -80,18 +80,17 @@ class StageMix:
             if weight:
                 yield weight, adbench.Sklearn(estimator).fit(train)
 
-    def _held_out(self, train: adbench.Train) -> np.ndarray:
+    def _held_out(self, train: Train) -> np.ndarray:
         """Rows × experts: the probability of a row's label, from experts that did not see it."""
         found = []
         for held in adbench.person_folds(train.y, train.people, FOLDS):
             rest = replace(train, x=train.x[~held], y=train.y[~held])
-            p = np.array(
-                [expert(train.x[held]) for _, expert in self._experts(rest, TREES // FOLDS)]
-            )
+            experts = self._experts(rest, TREES // FOLDS)
+            p = np.array([expert(train.x[held]) for _, expert in experts])
             found += list(p[:, np.arange(held.sum()), train.y[held]].T)
         return np.array(found)
 
-    def _mixture(self, train: adbench.Train, ordered: bool) -> adbench.Predictor:
+    def _mixture(self, train: Train, ordered: bool) -> adbench.Predictor:
         present, y, counts = np.unique(train.y, return_inverse=True, return_counts=True)
         columns = np.argsort(-Labelled(train.x, y, ordered).explained, kind="stable")[: self.width]
         pool = train.unlabelled[: MAX_POOL if self.unlabelled and train.has_pool else 0, columns]
