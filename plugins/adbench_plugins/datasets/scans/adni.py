@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -19,7 +18,7 @@ from adbench_plugins.datasets.scans.base import ScanDataset
 from adbench_plugins.datasets.scans.columns import Table
 from adbench_plugins.datasets.scans.faults import NOT_FDG, UNCORRECTED
 from adbench_plugins.datasets.scans.formats import SCAN
-from adbench_plugins.datasets.scans.listing import Listing, path_of
+from adbench_plugins.datasets.scans.listing import SAME_SESSION, Listing, path_of
 from adbench_plugins.datasets.scans.matching import nearest_diagnoses
 
 # FDG series alone carry no tracer name, so only a whole description shows that one is FDG.
@@ -71,13 +70,11 @@ class AdniPet(ScanDataset):
             )
         fdg = fdg.sort_values(["fault", "rank", "image"])
         scans = fdg[~fdg.duplicated(["subject", "date"]) | fdg["date"].isna()]
-        skipped = Counter(
-            {
-                "not an FDG-PET series": len(listed) - len(fdg),
-                "another image of the same session was used": len(fdg) - len(scans),
-                "not in the collection CSV": len(on_disk.keys() - set(listed["image"])),
-            }
-        )
+        skipped = {
+            "not an FDG-PET series": len(listed) - len(fdg),
+            SAME_SESSION: len(fdg) - len(scans),
+            "not in the collection CSV": len(on_disk.keys() - set(listed["image"])),
+        }
         if source.label or not labelled:
             return Listing(scans, skipped)
         dated = self.labels.expanduser() if self.labels else diagnosis_table(collections[0].parent)

@@ -36,9 +36,8 @@ def scan(
     affine = nib.affines.from_matvec(voxel * np.eye(3), (voxel - FIELD_OF_VIEW) / 2)
     field = to_itk(np.zeros((FIELD_OF_VIEW // voxel).astype(int).tolist()), affine)
     values = sitk.GetArrayFromImage(sitk.Resample(to_itk(uptake, pose @ AFFINE), field)).T
-    noise = ndimage.gaussian_filter(
-        rng.standard_normal(values.shape, np.float32), 8 * SIGMA / voxel
-    )
+    white = rng.standard_normal(values.shape, np.float32)
+    noise = ndimage.gaussian_filter(white, 8 * SIGMA / voxel)
     counts = values * (1 + 0.03 * noise / noise.std()) * rng.uniform(5_000, 15_000)
     image = nib.Nifti1Image(counts.astype(np.int16), affine)
     image.header["descrip"] = b"Synthetic FDG-PET phantom"

@@ -42,9 +42,8 @@ def atlas_of(setting: str | Path) -> Atlas:
             f"and there is no file {image}."
         )
     names = _names(image)
-    content = hashlib.sha256(
-        b"".join([*map(Path.read_bytes, files_of(image)), repr(names).encode()])
-    )
+    parts = *map(Path.read_bytes, files_of(image)), repr(names).encode()
+    content = hashlib.sha256(b"".join(parts))
     return Atlas(title, image, names, content.hexdigest())
 
 

@@ -12,10 +12,9 @@ from pydantic import Field, JsonValue
 import adbench
 from adbench_plugins.datasets.scans import cache, exclusions
 from adbench_plugins.datasets.scans.atlas import DEFAULT, Atlas, atlas_of
-from adbench_plugins.datasets.scans.follow_up import with_follow_up
 from adbench_plugins.datasets.scans.grid import grid_of
 from adbench_plugins.datasets.scans.job import Outcome, Recipe, Reference, Space
-from adbench_plugins.datasets.scans.listing import NO_SCAN, Listing, in_time_order
+from adbench_plugins.datasets.scans.listing import NO_SCAN, Listing, in_time_order, with_follow_up
 from adbench_plugins.datasets.scans.review import quality_table, review
 from adbench_plugins.datasets.scans.timing import Window
 from adbench_plugins.datasets.scans.wording import preparation
@@ -157,7 +156,7 @@ class ScanDataset(adbench.Dataset):
             reject(f"not an SUVR over {suvr} (see dataset.suvr)", scans["suvr_over"] != suvr)
             usual = replace(usual, reference="none")
         rows = scans.to_dict("records")
-        jobs = [(row["path"], self._suited(usual, row)) for row in rows if not row["fault"]]
+        jobs = [(row["path"], self._for_scan(usual, row)) for row in rows if not row["fault"]]
         done = iter(cache.prepared(jobs))
         outcomes = [Outcome(fault=row["fault"]) if row["fault"] else next(done) for row in rows]
         scans = scans.drop(columns="fault").join(pd.DataFrame(map(vars, outcomes), scans.index))
@@ -173,7 +172,7 @@ class ScanDataset(adbench.Dataset):
     def _recipe(self, atlas: Atlas) -> Recipe:
         return Recipe(self.voxel, self.space, self.reference, 0.0, atlas, self.minutes)
 
-    def _suited(self, recipe: Recipe, scan: dict) -> Recipe:
+    def _for_scan(self, recipe: Recipe, scan: dict) -> Recipe:
         """The recipe with what is particular to one scan."""
         own = scan["resolution"] if self.resolution is None else self.resolution
         blur = np.sqrt(max(self.fwhm**2 - np.nan_to_num(own, nan=USUAL_RESOLUTION) ** 2, 0))

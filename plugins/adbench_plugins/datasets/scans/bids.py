@@ -11,7 +11,7 @@ from adbench_plugins.datasets.scans import names
 from adbench_plugins.datasets.scans.base import ScanDataset
 from adbench_plugins.datasets.scans.columns import DATE, LABEL, SITE, Table
 from adbench_plugins.datasets.scans.faults import NOT_FDG
-from adbench_plugins.datasets.scans.listing import Listing, path_of
+from adbench_plugins.datasets.scans.listing import SAME_SESSION, Listing, path_of
 from adbench_plugins.datasets.scans.matching import nearest_diagnoses, respelled
 
 PLACES = ("sub-*/pet", "sub-*/ses-*/pet", "subjects/sub-*/ses-*/pet_linear")
@@ -46,15 +46,11 @@ class Bids(ScanDataset):
             other=~suvr.str.startswith("pons"),
         ).sort_values(["fault", "unasked", "rarity", "other", "rank", "path"])
         best = fdg.loc[order.index].drop_duplicates(["subject", "visit"])
-        skipped = {
-            NOT_FDG: len(scans) - len(fdg),
-            "another image of the same session was used": len(fdg) - len(best),
-        }
+        skipped = {NOT_FDG: len(scans) - len(fdg), SAME_SESSION: len(fdg) - len(best)}
         if not labelled:
             return Listing(best.assign(label=None), skipped)
-        return replace(
-            _described(best, (self.labels or root).expanduser(), source), skipped=skipped
-        )
+        described = _described(best, (self.labels or root).expanduser(), source)
+        return replace(described, skipped=skipped)
 
     def _scan(self, path: Path, root: Path) -> dict[str, object]:
         named = names.entities(path)

@@ -120,11 +120,10 @@ def _prepare(root: Path, path: Path, recipe: Recipe) -> Outcome:
 
 
 def _hash_file(root: Path, path: Path) -> Path:
-    def stamp(stat: os.stat_result) -> tuple[int, ...]:
-        return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
-
-    path.stat()
-    return root / "hashes" / key(str(path), *(stamp(file.stat()) for file in files_of(path)))
+    path.stat()  # raises if it is absent
+    stats = map(Path.stat, files_of(path))
+    stamps = ((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats)
+    return root / "hashes" / key(str(path), *stamps)
 
 
 def _content(file: Path) -> tuple[str, str]:

@@ -31,9 +31,8 @@ class Table:
             return cls("the DataFrame", path.rename(columns=str).reset_index(drop=True))
         frame = adbench.read_table(path, text=as_text)
         naming = set(map(adbench.column_key, (*PATH, *SUBJECT, "session_id")))
-        if numbered := [
-            c for c in frame.select_dtypes(float).columns if adbench.column_key(c) in naming
-        ]:
+        floats = frame.select_dtypes(float).columns
+        if numbered := [name for name in floats if adbench.column_key(name) in naming]:
             frame = adbench.read_table(path, text=[*as_text, *numbered])
         return cls(path.name, frame)
 
@@ -47,9 +46,8 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         for key in map(adbench.column_key, names):
-            found = [
-                c for c in self.frame.columns if adbench.column_key(c) in (key, f"{key}repeated")
-            ]
+            keys = key, f"{key}repeated"
+            found = [name for name in self.frame.columns if adbench.column_key(name) in keys]
             if len(found) > 1:
                 raise adbench.InputError(f"{self.name} has two '{found[0]}' columns. Delete one.")
             if found:

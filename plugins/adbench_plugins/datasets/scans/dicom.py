@@ -35,10 +35,8 @@ class Plane:
     @cached_property
     def _sources(self) -> list[pydicom.Dataset]:
         own = self.file.get("PerFrameFunctionalGroupsSequence")
-        groups = [
-            *([own[self.index]] if own else ()),
-            *self.file.get("SharedFunctionalGroupsSequence", ()),
-        ]
+        shared = self.file.get("SharedFunctionalGroupsSequence", ())
+        groups = [own[self.index], *shared] if own else shared
         macros = [tag.value[0] for group in groups for tag in group if tag.VR == "SQ" and tag.value]
         return [*macros, self.file, *self.file.get("DetectorInformationSequence", ())]
 
@@ -161,15 +159,13 @@ def _timing(frames: list[Plane]) -> Timing | None:
         return np.array([frame.get(*names, default=np.nan) for frame in frames], float) / 1000
 
     durations = seconds("FrameAcquisitionDuration", "ActualFrameDuration")
-    starts = np.array([frame.clock() for frame in frames], float)
+    starts, on_clock = np.array([frame.clock() for frame in frames], float), True
     if np.isnan(starts).any() or len(set(starts)) < len(starts):
         # Offsets from the series' start: to each frame's middle, or on some scanners its start.
         offsets = seconds("FrameReferenceTime")
         offsets -= durations / 2 if offsets[0] > durations[0] / 3 else 0
         series = _clock(None, frames[0].get("SeriesTime", "AcquisitionTime"))
         starts, on_clock = offsets + (series or 0), series is not None
-    else:
-        on_clock = True
     if not (np.isfinite(starts).all() and (durations > 0).all()):
         return None
     drug = (frames[0].get("RadiopharmaceuticalInformationSequence") or [pydicom.Dataset()])[0]

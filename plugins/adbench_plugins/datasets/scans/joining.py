@@ -74,9 +74,8 @@ def _from_table(
         *filter(None, (source.subject, *SUBJECT, *named, "id")),
         remedy="--with needs the people's identifiers, as the scans have them.",
     )
-    date = table.find(*DATE, "visit_date", "visdate") or next(
-        (name for name, role in roles.items() if role == "date"), ""
-    )
+    dated = (name for name, role in roles.items() if role == "date")
+    date = table.find(*DATE, "visit_date", "visdate") or next(dated, "")
     who = table.text(person).dropna()
     visits = pd.DataFrame({"subject": _people(who), "date": table.dates(date)[who.index]})
     visits["visit"] = visit_numbers(table.text(*VISIT))

@@ -1,7 +1,6 @@
 """A synthetic cohort, written as NIfTI files and then treated as anyone's scans are."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -43,12 +42,8 @@ class Phantom(ScanDataset):
 
     def plan(self) -> pd.DataFrame:
         """A row a scan. The diagnosis decides the `suvr` column and nothing else."""
-        recipe = cache.key(
-            self.voxel,
-            float(self.effect),
-            self.seed,
-            cache.code("anatomy", "meta_roi", "phantom", "space"),
-        )
+        code = cache.code("anatomy", "meta_roi", "phantom", "space")
+        recipe = cache.key(self.voxel, float(self.effect), self.seed, code)
         folder = cache.folder() / "phantoms" / recipe[:12]
         rows = []
         for person in range(self.people):
@@ -69,11 +64,6 @@ class Phantom(ScanDataset):
                 path = folder / f"{facts['subject']}_ses-{visit}_pet.nii"
                 rows.append({**facts, "visit": visit, "age": age + visit, "path": path})
         return pd.DataFrame(rows)
-
-    def best_auc(self, milder: str, worse: str) -> float:
-        """The AUC of the planted ratio itself, which no measurement can be expected to beat."""
-        (high, spread), (low, other) = self._ratio(milder), self._ratio(worse)
-        return NormalDist().cdf((high - low) / np.hypot(spread, other))
 
     def _ratio(self, label: str) -> np.ndarray:
         """The mean and SD of a class's ratio."""
