@@ -65,9 +65,7 @@ def make_plans(
         plans.append(Plan(title, loaded, suite, protocol_of(suite.set), device))
         plans[-1].add(lineup, data.budgets or suite.budgets)
     if not any(plan.specs for plan in plans):
-        reasons = {
-            f"{entry.method} {entry.skipped}": 0 for entry in plans[0].entries if entry.skipped
-        }
+        reasons = dict.fromkeys(f"{e.method} {e.skipped}" for e in plans[0].entries if e.skipped)
         raise InputError(f"No method can run on this data: {'; '.join(reasons)}.")
     return plans
 

@@ -105,23 +105,25 @@ def tune(
 
     store = Store(out or Path("results") / f"tune-{name}")
     check_replaceable(path := store.folder / "trials.csv")
-    judge = _Judge(resolved, registry, store, Machine(**machine))
+    runner = _TrialRunner(resolved, registry, store, Machine(**machine))
     current = {key: settings_of(start).get(key) for key in names_in(space)}
-    done = judge.trials([current, *explore(space, trials // 2, [current])])
-    done += judge.trials(refine(space, trials - len(done), judge.ranked(done)))
-    search = Search(name, judge.name, tuple(done), judge.ranked(done)[0], fixed, path)
+    done = runner.trials([current, *explore(space, trials // 2, [current])])
+    done += runner.trials(refine(space, trials - len(done), runner.ranked(done)))
+    search = Search(name, runner.metric_name, tuple(done), runner.ranked(done)[0], fixed, path)
     with exporting(path) as scratch:
-        search.table.round(dict.fromkeys([judge.name, *search.best.scores], 6)).to_csv(scratch)
+        search.table.round(dict.fromkeys([runner.metric_name, *search.best.scores], 6)).to_csv(
+            scratch
+        )
     return search
 
 
-class _Judge:
+class _TrialRunner:
     """Runs trials as a sweep of the suite's one method, and scores them."""
 
     def __init__(self, suite: Suite, registry: Registry, store: Store, machine: Machine) -> None:
         self.suite, self.registry, self.store, self.machine = suite, registry, store, machine
-        self.name = ranking_metric(registry.metrics, suite.rank_by)
-        self.metric: Metric = as_metric(registry.metrics[self.name])
+        self.metric_name = ranking_metric(registry.metrics, suite.rank_by)
+        self.metric: Metric = as_metric(registry.metrics[self.metric_name])
 
     def trials(self, candidates: Sequence[Settings]) -> list[Trial]:
         if not candidates:

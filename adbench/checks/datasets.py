@@ -83,10 +83,8 @@ class DatasetContract:
         coded = y.dtype.kind == "i" and np.isin(y, range(UNLABELLED, len(cohort.classes))).all()
         _require(coded, "y must hold integer indexes into classes, and -1 for no diagnosis.")
         _require(all(isinstance(p, str) and p for p in people), "people must be text, never empty.")
-        covariates = cohort.covariates
-        _require(
-            covariates.empty or len(covariates) == len(x), "covariates needs a row for each row."
-        )
+        aligned = cohort.covariates.empty or len(cohort.covariates) == len(x)
+        _require(aligned, "covariates needs a row for each row.")
 
     def is_repeatable(self) -> None:
         again = self.dataset.load(self.source)

@@ -2,7 +2,6 @@
 
 import warnings
 from annotationlib import Format, get_annotations
-from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
@@ -17,7 +16,7 @@ from adbench.checks.problems import Problem, make_problem
 from adbench.config.lineup import usable
 from adbench.config.scopes import Scope
 from adbench.config.settings import configured, settings_of
-from adbench.contracts.method import About, Predictor, about, cost_of, predict, stacks
+from adbench.contracts.method import About, Method, Predictor, about, cost_of, predict, stacks
 from adbench.errors import InputError
 from adbench.runner.engines.shipping import ship
 from adbench.store.fingerprint import code_of, fingerprint
@@ -65,7 +64,7 @@ class MethodContract:
         cost_of(self.method, self.first.train.x.shape, "cpu")
 
     def is_repeatable(self) -> None:
-        if _differ(self._probabilities(self._short_copy(), self.first), self.expected):
+        if _differ(_fit_and_predict(self._short_copy(), self.first), self.expected):
             raise RuleBroken(
                 "Two fits with one seed disagree. Seed every generator from train.seed, as in "
                 "np.random.default_rng(train.seed); in a loss, draw from `step`. Keep nothing in "
@@ -75,7 +74,7 @@ class MethodContract:
     def is_stateless(self) -> None:
         method = self._short_copy()
         before = fingerprint(method)
-        self._probabilities(method, self.second)
+        _fit_and_predict(method, self.second)
         changed = fingerprint(method) != before
         try:
             shared = _differ(_predicted(self.fitted, self.first), self.expected)
@@ -107,10 +106,8 @@ class MethodContract:
         with warnings.catch_warnings(record=True, action="always") as caught:
             together = method.fit_stack([problem.train for problem in problems])
         stacked = [_predicted(*pair) for pair in zip(together, problems, strict=True)]
-        if any(
-            _differ(p, self._probabilities(method, t))
-            for p, t in zip(stacked, problems, strict=True)
-        ):
+        alone = (_fit_and_predict(method, problem) for problem in problems)
+        if any(map(_differ, stacked, alone, strict=True)):
             raise RuleBroken(
                 "A split trains differently beside another. Keep a network's random tensors in "
                 "parameters or buffers, and what changes between steps in step.state."
@@ -169,10 +166,9 @@ class MethodContract:
         return make_problem(self.method, self.folder, n_classes, seed, flip)
 
     def _short_copy(self) -> Any:
-        return _copy(configured(self.method, _shortened(settings_of(self.method)), self.name))
-
-    def _probabilities(self, method: Any, problem: Problem) -> np.ndarray:
-        return _predicted(method.fit(deepcopy(problem.train)), problem)
+        own = {name: n for name, n in settings_of(self.method).items() if isinstance(n, int)}
+        lower = {name: most for name, most in SHORT_TRAINING.items() if own.get(name, 0) > most}
+        return _copy(configured(self.method, lower, self.name))
 
 
 def _copy(method: Any) -> Any:
@@ -183,14 +179,6 @@ def _copy(method: Any) -> Any:
         return method
 
 
-def _shortened(settings: Mapping[str, Any]) -> dict[str, int]:
-    return {
-        k: v
-        for k, v in SHORT_TRAINING.items()
-        if isinstance(settings.get(k), int) and settings[k] > v
-    }
-
-
 def _predicted(
     predictor: Predictor, problem: Problem, rows: np.ndarray | None = None
 ) -> np.ndarray:
@@ -198,6 +186,10 @@ def _predicted(
         raise RuleBroken("fit must return a function from rows to probabilities.")
     x = problem.x.take(np.arange(len(problem.y)) if rows is None else rows, axis=0)
     return predict(predictor, x, problem.train.n_classes).probabilities
+
+
+def _fit_and_predict(method: Method, problem: Problem) -> np.ndarray:
+    return _predicted(method.fit(deepcopy(problem.train)), problem)
 
 
 def _accuracy(method: Any, problem: Problem) -> float:

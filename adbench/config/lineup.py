@@ -98,9 +98,7 @@ def line_up(suite: Suite, registry: Registry) -> list[MethodVariant]:
     }
     if not any(methods.values()):
         raise registry.methods.unknown(suite.methods[0])
-    lineup = [
-        MethodVariant(name, method, protocol, suite.extras) for name, method in methods.items()
-    ]
+    lineup = [MethodVariant(name, methods[name], protocol, suite.extras) for name in methods]
     for sweep in suite.sweep:
         for name in sweep.methods:
             if (method := methods.get(name)) is None:

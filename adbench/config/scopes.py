@@ -161,9 +161,8 @@ def scope_of_objects(things: Iterable[object]) -> Scope:
     A function knows its own file, whereas its module's name may by now be another plugin's.
     """
     members = (m for thing in things for m in _with_methods(thing))
-    spaces = (
-        getattr(m, "__globals__", {}) for m in members if isinstance(m, FunctionType | MethodType)
-    )
+    functions = (m for m in members if isinstance(m, FunctionType | MethodType))
+    spaces = (getattr(function, "__globals__", {}) for function in functions)
     files = (s.get("__file__") for s in spaces if not is_built_in(s.get("__name__", "")))
     return scope_of(file for file in files if file and not library_of(file))
 

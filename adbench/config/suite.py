@@ -36,6 +36,7 @@ def _dotted(table: Any) -> Any:
 
 
 Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+Named = BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
 Budgets = Annotated[list[Budget], Listed]
 Settings = Annotated[dict[str, Any], BeforeValidator(_dotted)]
 
@@ -97,9 +98,7 @@ class Prognosis(_Table):
 class Suite(_Table):
     name: str
     description: str = ""
-    datasets: list[
-        Annotated[Data, BeforeValidator(lambda d: {"name": d} if isinstance(d, str) else d)]
-    ] = []
+    datasets: list[Annotated[Data, Named]] = []
     methods: Annotated[list[str], Field(min_length=1)]
     reference: str = ""  # one of the methods, also fitted on all labels
     twins: bool = True  # also fit each method with its labelled inputs in place of the pool

@@ -43,9 +43,8 @@ Pairs = Mapping[tuple[Row, Row], Comparison]
 
 def compare(family: Iterable[tuple[Row, Row]], metric: str) -> list[Comparison]:
     """Test, as one family, those of the pairs that were scored on the same people and folds."""
-    pairs = [
-        (a, b) for a, b in family if a.score(metric) and b.score(metric) and a.pairing == b.pairing
-    ]
+    scored = ((a, b) for a, b in family if a.score(metric) and b.score(metric))
+    pairs = [(a, b) for a, b in scored if a.pairing == b.pairing]
     tests, p_splits = [], []
     for a, b in pairs:
         cohorts = a.scores[MAIN][metric].minus(b.scores[MAIN][metric])

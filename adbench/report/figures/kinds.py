@@ -50,7 +50,7 @@ def forest(rows: Rows, axis: Axis) -> Spec:
 def grouped_forest(rows: Rows, axis: Axis, palette: Palette) -> Spec:
     """Fields: name, and a list for each of group, mean, low and high."""
     marks = {
-        "transform": [{"flatten": ["group", *INTERVAL]}],
+        **_flatten("group", *INTERVAL),
         "encoding": {
             "y": category("group") | {"scale": {"paddingInner": 0.35}},
             "yOffset": category("name"),
@@ -77,11 +77,7 @@ def boxes(rows: Rows, axis: Axis) -> Spec:
         "layer": [
             {"mark": whiskers, "encoding": _span(axis, "least", "most")},
             {"mark": box, "encoding": _span(axis, "low", "high")},
-            {
-                "mark": dots,
-                "encoding": {"x": axis.encoding("dots")},
-                "transform": [{"flatten": ["dots"]}],
-            },
+            {"mark": dots, "encoding": {"x": axis.encoding("dots")}, **_flatten("dots")},
             {"mark": median, "encoding": {"x": axis.encoding("median")}},
         ],
     }
@@ -106,43 +102,32 @@ def curves(
     rows: Rows, x: Spec, y: Spec, palette: Palette, *, guides: Rows = (), dots: bool = False
 ) -> Spec:
     """Fields: name, and a list for each of x and y. Guides are grey curves with the same fields."""
-    flatten = [{"flatten": ["x", "y"]}]
-    named = {"tooltip": tooltip(name="Name")}
-    layers: list[Spec] = [
-        {
-            "data": {"values": guides},
-            "transform": flatten,
-            "mark": {"type": "line", "clip": True, **GUIDE},
-            "encoding": {"detail": {"field": "name"}, **named},
-        },
-        {
-            "transform": flatten,
-            "mark": {"type": "line", "clip": True},
-            "encoding": palette.lines() | named,
-        },
+    flat, named = _flatten("x", "y"), {"tooltip": tooltip(name="Name")}
+    line = {"type": "line", "clip": True}
+    grey = {"mark": line | GUIDE, "encoding": {"detail": {"field": "name"}, **named}}
+    layers = [
+        {"data": {"values": guides}, **flat, **grey},
+        {**flat, "mark": line, "encoding": palette.lines() | named},
     ]
     if dots:
-        colour = palette.lines()["color"]
-        point = {"mark": {"type": "point", "size": 30}, "encoding": {"color": colour, **named}}
-        layers.append({"transform": flatten, **point})
+        encoding = {"color": palette.lines()["color"], **named}
+        layers.append({**flat, "mark": {"type": "point", "size": 30}, "encoding": encoding})
     return {"data": data(rows), "encoding": {"x": x, "y": y}, "layer": layers}
 
 
 def trends(rows: Rows, x: Spec, axis: Axis, palette: Palette) -> Spec:
     """Fields: name, and a list for each of x, mean, low and high."""
     many = f"length(data('rows')) > {MOST_BANDS}"  # then a band shrinks to its line
+    ends = "low", "high"
     bands = {
-        "transform": [
-            {"calculate": f"{many} ? datum.mean : datum.{end}", "as": end}
-            for end in ("low", "high")
-        ],
+        "transform": [{"calculate": f"{many} ? datum.mean : datum.{e}", "as": e} for e in ends],
         "mark": {"type": "area", "opacity": 0.12},
         "encoding": {"y": axis.encoding("low"), "y2": {"field": "high"}},
     }
     mean = {"y": axis.encoding("mean")}
     tip = {"tooltip": tooltip(name="Method", **INTERVAL)}
     marks = {
-        "transform": [{"flatten": ["x", *INTERVAL]}],
+        **_flatten("x", *INTERVAL),
         "encoding": {"x": x, "color": palette.points()["color"]},
         "layer": [
             bands,
@@ -196,3 +181,8 @@ def confusions(rows: Rows, n_classes: int) -> Spec:
 
 def _span(axis: Axis, start: str, end: str) -> Spec:
     return {"x": axis.encoding(start), "x2": {"field": end}}
+
+
+def _flatten(*fields: str) -> Spec:
+    """The transform that gives each item of these lists a row of its own."""
+    return {"transform": [{"flatten": list(fields)}]}

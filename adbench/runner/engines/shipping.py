@@ -23,13 +23,8 @@ def ship(
     """A pickle of `thing`, with the source of any of these modules that is not installed."""
     files = {name: file for code in codes for name, file in code.uninstalled.items()}
     loaded = [sys.modules[name] for name in files if name in sys.modules]
-    sources = Sources(
-        {
-            name: (file.name, file.read_bytes())
-            for name, file in files.items()
-            if file.suffix == ".py" and file.is_file()
-        }
-    )
+    python = {name: f for name, f in files.items() if f.suffix == ".py" and f.is_file()}
+    sources = Sources({name: (file.name, file.read_bytes()) for name, file in python.items()})
     for module in loaded:
         cloudpickle.register_pickle_by_value(module)
     try:
