@@ -49,7 +49,7 @@ def make_problem(
         x=x.take(seen, axis=0),
         y=np.where(part == 0, y, UNLABELLED)[seen],
         people=seen.astype(str),
-        classes=("NC", "MCI", "AD") if n_classes == 3 else ("NC", "AD"),
+        classes=("control", "mild", "severe") if n_classes == 3 else ("control", "severe"),
         ordered=True,
         features=features,
     )

@@ -98,6 +98,7 @@ class Prognosis(_Table):
 class Suite(_Table):
     name: str
     description: str = ""
+    starter: Literal["table", "volume", ""] = Field("", exclude=True)  # `adbench new` suggests it
     datasets: list[Annotated[Data, Named]] = []
     methods: Annotated[list[str], Field(min_length=1)]
     reference: str = ""  # one of the methods, also fitted on all labels
@@ -164,6 +165,7 @@ def read_suite(
         raise InputError(f"Cannot read the suite {name} as UTF-8 TOML: {error}") from None
     parent = table.pop("extends", None)
     base = {} if parent is None else read_suite(str(parent), registry, (*trail, path))
+    base.pop("starter", None)
     return _merged(base, {"name": path.stem if is_file else str(name)} | table)
 
 

@@ -30,6 +30,11 @@ def test_each_kind_passes_its_own_test_and_reaches_a_leaderboard(cli, monkeypatc
     assert set(board.data) == {"synthetic"}
 
 
+def test_a_new_method_is_pointed_to_a_suite_for_its_kind_of_data(cli):
+    assert "run --suite ssl-neuropsych --methods +a\n" in cli("adbench new a").text
+    assert "run --suite pet-demo --methods b\n" in cli("adbench new b --kind volume").text
+
+
 @pytest.mark.parametrize("name", ["3d-net", "None", "Mean_Teacher", "adbench-x", "7"])
 def test_awkward_names_give_valid_code(cli, name):
     assert cli(f"adbench new {name} --kind volume").status == 0

@@ -1,6 +1,7 @@
 """A new plugin package, from a template."""
 
 import re
+from contextlib import suppress
 from importlib.metadata import distributions
 from importlib.resources import files
 from importlib.util import find_spec
@@ -9,16 +10,17 @@ from string import Template
 from typing import NamedTuple
 
 from adbench.config.registry import Registry
+from adbench.config.suite import load_suite
 from adbench.errors import InputError, unknown
 from adbench.files import write_text
 
-# Each kind's hook, and the options that put it on a leaderboard.
+# Each kind's hook, and the options that put it on a leaderboard. See `_starters` for the suites.
 KINDS = {
-    "sklearn": ("methods", "--suite ssl-neuropsych --methods +{name}"),
-    "neural": ("methods", "--suite ssl-neuropsych --methods +{name}"),
-    "volume": ("methods", "--suite pet-demo --methods {name}"),
+    "sklearn": ("methods", "--suite {table} --methods +{name}"),
+    "neural": ("methods", "--suite {table} --methods +{name}"),
+    "volume": ("methods", "--suite {volume} --methods {name}"),
     "dataset": ("datasets", "--dataset {name}"),
-    "metric": ("metrics", "--suite ssl-neuropsych"),
+    "metric": ("metrics", "--suite {table}"),
 }
 
 
@@ -53,7 +55,7 @@ def create(folder: Path, kind: str) -> Package:
         distribution="-".join(["adbench", *parts]),
         module="_".join(["adbench", *parts]),
         Class="".join(map(str.title, [*parts, hook[:-1]])).lstrip("0123456789"),
-        run=f"adbench run {options.format(name=name)}",
+        run=f"adbench run {options.format(name=name, **_starters())}",
     )
     _refuse_clash(package)
     layout = {
@@ -66,6 +68,15 @@ def create(folder: Path, kind: str) -> Package:
         text = (files(__name__) / "templates" / f"{template}.in").read_text(encoding="utf-8")
         write_text(folder / target, Template(text).substitute(package._asdict()))
     return package
+
+
+def _starters() -> dict[str, str]:
+    """For each kind of data, the suite whose `starter` says to try a new plugin there."""
+    registry, found = Registry(), {"table": "SUITE", "volume": "SUITE"}
+    for name in registry.suites:
+        with suppress(InputError):
+            found[load_suite(name, registry, {}).starter] = name
+    return found
 
 
 def _refuse_clash(package: Package) -> None:
