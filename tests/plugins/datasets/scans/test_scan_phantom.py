@@ -1,3 +1,5 @@
+from statistics import NormalDist
+
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -18,10 +20,11 @@ def test_groups_have_the_stated_ratios():
     assert np.allclose(ratios, [[1.30, 0.11], [1.23, 0.13], [1.07, 0.14]], atol=0.012)
 
 
-def test_the_best_auc_is_that_of_the_planted_ratios():
+def test_the_effect_scales_the_gap_between_the_planted_ratios():
     people = first_visits(effect=0.7).query("label != 'MCI'")
     measured = roc_auc_score(people["label"] == "NC", people["suvr"])
-    assert Phantom(effect=0.7).best_auc("NC", "AD") == pytest.approx(measured, abs=0.02)
+    gap, sd = 0.7 * (1.30 - 1.07), 0.11 + 0.7 * (0.14 - 0.11)
+    assert measured == pytest.approx(NormalDist().cdf(gap / np.hypot(0.11, sd)), abs=0.02)
 
 
 def test_without_an_effect_nothing_tells_the_groups_apart():
