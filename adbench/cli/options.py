@@ -17,7 +17,10 @@ def option(metavar: str, text: str, kind: Any = str, *flags: str, **more: Any) -
 
 
 def with_options(**options: object) -> Callable[[Command], Command]:
-    """Give a command these options beside its own. It receives only those that the user gave."""
+    """Give a command these options, after its positional parameters.
+
+    It receives those that the user gave as keywords, so the rest keep their Python defaults.
+    """
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -36,6 +39,7 @@ def with_options(**options: object) -> Callable[[Command], Command]:
         )
         parameters = [p for p in own if p.kind is p.POSITIONAL_OR_KEYWORD] + list(added)
         vars(call)["__signature__"] = inspect.Signature(parameters)
+        call.__annotations__ = {}  # Typer would prefer them to the signature
         return call
 
     return decorate

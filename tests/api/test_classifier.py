@@ -111,9 +111,9 @@ def test_the_order_of_classes_never_mixes_up_the_columns(order):
 
 
 def test_grid_search_reaches_the_settings():
-    grid = {"settings": [{"C": 1e-9}, {"C": 1}]}
+    grid = {"settings": [{"alpha": 1e9}, {"alpha": 1}]}
     search = GridSearchCV(adbench.Classifier(LOGISTIC), grid, scoring="neg_log_loss", cv=3)
-    assert search.fit(X, Y).best_params_ == {"settings": {"C": 1}}
+    assert search.fit(X, Y).best_params_ == {"settings": {"alpha": 1}}
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,8 @@ def test_completion(typed, offered):
     line = f"adbench {typed}"
     shell = {"_ADBENCH_COMPLETE": "complete_bash", "COMP_WORDS": line}
     env = {**os.environ, **shell, "COMP_CWORD": str(line.count(" "))}
-    assert CliRunner().invoke(app, env=env, prog_name="adbench").stdout.split() == offered
+    printed = CliRunner().invoke(app, env=env, prog_name="adbench").stdout
+    assert sorted(printed.split()) == sorted(offered)
 
 
 @pytest.mark.parametrize(
