@@ -197,6 +197,15 @@ def test_the_terminal_shows_the_top_and_the_best_control(tmp_path):
     assert len(re.findall(r" m\d ", table)) == 8 and "floor" in table and "2 more rows" in table
 
 
+def test_calibration_is_drawn_when_only_a_method_that_does_not_lead_has_a_curve(tmp_path):
+    def guess(arrays, y):
+        arrays["test/probabilities"][:], arrays["test/decision"][:] = 0.5, 0
+
+    study = Study(tmp_path, draws=1).dataset(n=20, classes=("NC", "AD"))
+    write_report(study.add("a", 0.5).add("guess", edit=guess).save(), Registry())
+    assert "guess" in texts_in(tmp_path / "figures/calibration.svg")
+
+
 def test_a_notebook_shows_verdicts_and_scores_as_text(report):
     shown = report._repr_html_()
     assert "Which is best?" in shown and shown.count("<table") == 2

@@ -86,7 +86,8 @@ def figures(board: Board, palette: Palette) -> Iterator[Figure]:
             f"Bins of under {SMALLEST_GROUP} people are left out."
         )
         spec = in_unit_square(curves, *axes, dots=True)
-        yield Figure("calibration", caption, spec, "Calibration", shown)
+        some = any(cells.method_of(row) in shown for row in curves)  # an empty chart has no size
+        yield Figure("calibration", caption, spec, "Calibration", shown if some else ())
 
     for name in _positives(board):
         yield _decision_curves(board, name, palette)
