@@ -48,9 +48,11 @@ def elsewhere(tmp_path, monkeypatch):
     """Work outside the checkout, and forget the files that a test loads."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
+    before = dict(sys.modules)
     yield
     for name, module in list(sys.modules.items()):
-        if str(vars(module).get("__file__")).startswith(str(tmp_path)):
+        is_new = before.get(name) is not module
+        if is_new and str(vars(module).get("__file__")).startswith(str(tmp_path)):
             del sys.modules[name]
 
 

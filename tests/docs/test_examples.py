@@ -122,7 +122,8 @@ def test_from_git_the_main_suite_runs_and_ranks_a_generated_plugin(source, from_
     assert str(tmp_path) in shell("python -c 'import adbench; print(adbench.__file__)'")
     shell("adbench new my-idea")
     shell("pip install ./my-idea")
-    shell("adbench run --suite ssl-neuropsych --methods +my-idea --draws 1 --budgets 60")
+    quick = "--draws 1 --budgets 60 --no-twins --set n_estimators=5"
+    shell(f"adbench run --suite ssl-neuropsych --methods +my-idea {quick}")
     assert ranked() >= {"my-idea", "dssl", "mixmatch", "fixmatch", "simple", "ccssl", "lassl"}
 
 
@@ -144,7 +145,7 @@ def test_the_readme(cli, cohort, monkeypatch, tmp_path):
         elif "--suite pet" in line:  # training these takes minutes
             line = line.replace("steps=5", "dataset.people=6") + " --dry-run"
         elif line.startswith("adbench run"):  # the invented download has 30 people
-            line += " --draws 1 --budgets 12"
+            line += " --draws 1 --budgets 12 --no-twins --set n_estimators=5"
         ended = cli(line)
         assert ended.status == 0, (line, ended.text)
     assert {"dssl", "logistic"} <= ranked("table") & ranked()

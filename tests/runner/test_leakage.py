@@ -27,8 +27,8 @@ def scores(report):
 
 
 def test_every_method_is_at_chance_on_noise(noise, tmp_path):
-    options = {"methods": None, "budgets": [30], "draws": 1, "twins": False}
-    options["settings"] = {"steps": 30, "protocol.top": 15}
+    options = {"methods": None, "budgets": [30], "folds": 2, "draws": 1, "twins": False}
+    options["settings"] = {"steps": 30, "n_estimators": 20, "protocol.top": 15}
     found = scores(run(noise, tmp_path, **options))
     assert len(found) >= 14
     assert (abs(found - 1 / 3) < 0.13).all(), found  # three standard errors
@@ -47,7 +47,12 @@ def test_selecting_on_all_labels_finds_signal_in_noise_and_is_marked(noise, tmp_
 def test_scrambling_hidden_and_test_labels_changes_no_prediction(tmp_path, monkeypatch):
     """One split is held fixed, while every label outside its labelled rows is redrawn."""
     frame, real, init = table(90, width=30), Splitter.split, Plan.__post_init__
-    options = {"methods": None, "draws": 1, "settings": {"steps": 10}}
+    options = {
+        "methods": None,
+        "folds": 2,
+        "draws": 1,
+        "settings": {"steps": 10, "n_estimators": 5},
+    }
     benchmark = plan(data=frame, label="dx", engine="local", out=tmp_path, budgets=[15], folds=3)
     split = real(benchmark.plans[0].splitter, 0, 15, 0, (0, 1, 2))
     monkeypatch.setattr(Splitter, "split", lambda _, fold, *__: replace(split, fold=fold))

@@ -9,6 +9,7 @@ import random
 import shutil
 import signal
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -60,8 +61,13 @@ def interrupted(work, step, fault):
         sys.addaudithook(hook)
         work()
 
-    (process := multiprocessing.get_context("fork").Process(target=child)).start()
-    process.join()
+    # The libraries' idle threads hold no lock. If one ever does, the test fails by timeout.
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*multi-threaded, use of fork", DeprecationWarning)
+        process.start()
+    process.join(60)
+    assert process.exitcode is not None, "the forked process hangs"
     return met.value
 
 

@@ -20,12 +20,23 @@ def board(out):
     return (out / "leaderboard.csv").read_bytes()
 
 
-def test_a_stored_run_starts_no_engine(tmp_path, monkeypatch):
-    run(table(), tmp_path)
-    before = stored(tmp_path), board(tmp_path)
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    run(table(), out := tmp_path_factory.mktemp("original"))
+    return out
+
+
+@pytest.fixture
+def finished(original, tmp_path):
+    """A folder that holds the default run."""
+    return shutil.copytree(original, tmp_path / "finished")
+
+
+def test_a_stored_run_starts_no_engine(finished, monkeypatch):
+    before = stored(finished), board(finished)
     monkeypatch.setattr(training.Machine, "engines", None)
-    run(table(), tmp_path, engine="ray")
-    assert (stored(tmp_path), board(tmp_path)) == before
+    run(table(), finished, engine="ray")
+    assert (stored(finished), board(finished)) == before
 
 
 @pytest.mark.parametrize(
@@ -41,14 +52,13 @@ def test_a_stored_run_starts_no_engine(tmp_path, monkeypatch):
         ({"settings": {"dssl.beta": 0}}, 0),
     ],
 )
-def test_only_what_changed_is_fitted(change, new, tmp_path):
-    run(table(), tmp_path / "grown")
-    before = stored(tmp_path / "grown")
-    for name in ("grown", "fresh"):
-        run(table(), tmp_path / name, **change)
-    assert stored(tmp_path / "grown").items() >= before.items()
-    assert len(stored(tmp_path / "grown")) - len(before) == new
-    assert board(tmp_path / "grown") == board(tmp_path / "fresh")
+def test_only_what_changed_is_fitted(change, new, finished, tmp_path):
+    before = stored(finished)
+    for out in (finished, tmp_path / "fresh"):
+        run(table(), out, **change)
+    assert stored(finished).items() >= before.items()
+    assert len(stored(finished)) - len(before) == new
+    assert board(finished) == board(tmp_path / "fresh")
 
 
 def test_one_changed_value_reuses_nothing(tmp_path):
@@ -63,20 +73,18 @@ def test_one_changed_value_reuses_nothing(tmp_path):
     "damage",
     [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[:700] + bytes(300) + b[1000:]],
 )
-def test_damaged_files_are_made_again(damage, tmp_path):
-    run(table(), tmp_path)
-    expected, private = board(tmp_path), tmp_path / "private"
-    for path in (next(private.glob("fits/*")), private / "index.json", tmp_path / "run.json"):
+def test_damaged_files_are_made_again(damage, finished):
+    expected, private = board(finished), finished / "private"
+    for path in (next(private.glob("fits/*")), private / "index.json", finished / "run.json"):
         path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(adbench.InputError, match="damaged"):
-        write_report(Store(tmp_path), Registry())
-    assert run(table(), tmp_path).complete
-    assert board(tmp_path) == expected
+        write_report(Store(finished), Registry())
+    assert run(table(), finished).complete
+    assert board(finished) == expected
 
 
-def test_a_full_disk_keeps_what_was_stored(tmp_path, monkeypatch):
-    run(table(), tmp_path)
-    before, listed = (stored(tmp_path), board(tmp_path)), set(tmp_path.rglob("*"))
+def test_a_full_disk_keeps_what_was_stored(finished, monkeypatch):
+    before, listed = (stored(finished), board(finished)), set(finished.rglob("*"))
 
     def fill_up(path, *_, **__):
         path.write_text("PK half a file")
@@ -84,10 +92,10 @@ def test_a_full_disk_keeps_what_was_stored(tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left"):
         patch.setattr(Path, "write_bytes", fill_up)
-        run(table(), tmp_path, draws=3)
-    assert (stored(tmp_path), board(tmp_path)) == before
-    assert set(tmp_path.rglob("*")) == listed
-    assert run(table(), tmp_path, draws=3).complete
+        run(table(), finished, draws=3)
+    assert (stored(finished), board(finished)) == before
+    assert set(finished.rglob("*")) == listed
+    assert run(table(), finished, draws=3).complete
 
 
 def test_an_unwritable_folder_is_named(tmp_path):

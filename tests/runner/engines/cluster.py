@@ -10,6 +10,7 @@ from pathlib import Path
 
 from adbench.runner.engines.launcher import start_ray
 
+os.environ.update(RAY_health_check_period_ms="200")  # or a killed node is missed only after 15 s
 scratch, *head = sys.argv[1:]
 address = start_ray(Path(scratch), *head, num_cpus=0, num_gpus=0).address_info["gcs_address"]
 if head:
