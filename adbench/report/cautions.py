@@ -1,6 +1,6 @@
 """What a reader must know before any number."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from adbench.report import wording
 from adbench.report.wording import counted, listed
@@ -11,6 +11,12 @@ from adbench.store.records import SMALLEST_GROUP
 def cautions(results: Results) -> list[str]:
     found = [*_of_the_run(results), *_small_classes(results), *_implausible(results)]
     return list(dict.fromkeys(found))
+
+
+def faults(kind: str, errors: Mapping[str, BaseException]) -> Iterator[str]:
+    """An error's message could hold a row's value, so only its type is published."""
+    for name, error in errors.items():
+        yield f"The {kind} {name} raised {type(error).__name__}, and is left out where it did."
 
 
 def _of_the_run(results: Results) -> Iterator[str]:
@@ -25,8 +31,7 @@ def _of_the_run(results: Results) -> Iterator[str]:
             "See private/failures.log, then repeat the command."
         )
     yield from results.run.notes
-    for name, error in results.scorer.faults.items():
-        yield f"The metric {name} raised {type(error).__name__}, and is left out where it did."
+    yield from faults("metric", results.scorer.faults)
     if any(b.score(row).n_splits == 1 for b in results.boards for row in b.ranked[1:2]):
         yield (
             "One fit per method: with a single test set and label draw, intervals and tests "

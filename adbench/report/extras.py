@@ -30,13 +30,6 @@ class Analyst:
             except Exception as error:
                 self.faults.setdefault(name, error)
 
-    def cautions(self) -> list[str]:
-        """An error's message could hold a row's value, so only its kind is published."""
-        return [
-            f"The analysis {name} raised {type(error).__name__}, and is left out where it did."
-            for name, error in self.faults.items()
-        ]
-
     def _kinds(self, row: Row) -> set[str]:
         """A suite asks for extra outputs on its first draws, so the first fit has every kind."""
         (fit,) = self.store.fits(replace(row.entry, keys=row.entry.keys[:1]))

@@ -268,11 +268,7 @@ def _people(n: int, counts: Mapping[str, int]) -> str:
 
 
 def _side(record: DatasetRecord, labels: CohortLabels, rows: np.ndarray) -> str:
-    """The people of these rows, by their first diagnosis."""
-    known = rows & (labels.y >= 0)
-    first = np.unique(labels.people[known], return_index=True)[1]
-    counts = np.bincount(labels.y[known][first], minlength=len(record.classes)).tolist()
-    n = len(np.unique(labels.people[rows]))
+    n, counts = len(np.unique(labels.people[rows])), labels.counts(len(record.classes), rows)
     return _people(n, dict(zip(record.classes, counts, strict=True)))
 
 

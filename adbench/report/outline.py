@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from adbench.report import wording
-from adbench.report.cautions import cautions
+from adbench.report.cautions import cautions, faults
 from adbench.report.cells import TAGS, method_of
 from adbench.report.checklist import checklist
 from adbench.report.document import Block, Choices, Command, Document, Part, Section, Verdicts
@@ -43,7 +43,7 @@ def document_of(results: Results, analyst: Analyst, class_names: Mapping[str, st
     return Document(
         title=_title(results.run),
         subtitle=_subtitle(results),
-        cautions=cautions(results) + analyst.cautions(),
+        cautions=[*cautions(results), *faults("analysis", analyst.faults)],
         sections=sections,
         metrics=metrics,
         methods=list(dict.fromkeys(map(method_of, scored))),

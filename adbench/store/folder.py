@@ -18,7 +18,6 @@ from pydantic import TypeAdapter
 from safetensors.numpy import load, save
 
 from adbench.config.settings import prefixed
-from adbench.contracts.cohort import UNLABELLED
 from adbench.digest import checksum, digest
 from adbench.errors import InputError
 from adbench.files import Arrays, read_arrays, replacing, suppress_damage, write_text
@@ -237,10 +236,7 @@ def _verified(path: Path) -> bytes:
 
 def _agree(labels: CohortLabels, record: DatasetRecord) -> bool:
     """Labels without a checksum must at least give the counts that were published."""
-    known = pd.Series(labels.y, labels.people)[labels.y != UNLABELLED]
-    firsts = known.groupby(level=0).first()
-    counts = [int((firsts == c).sum()) for c in range(len(record.classes))]
-    found = len(labels.y), len(set(labels.people)), counts
+    found = len(labels.y), len(set(labels.people)), labels.counts(len(record.classes))
     return found == (record.n_samples, record.n_people, list(record.counts.values()))
 
 

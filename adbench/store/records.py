@@ -120,6 +120,12 @@ class CohortLabels:
     covariates: pd.DataFrame
     subjects: np.ndarray | None = None  # each row's identifier; None in formats 1 and 2
 
+    def counts(self, n_classes: int, rows: np.ndarray | bool = True) -> list[int]:
+        """The people of these rows in each class, by their first diagnosis."""
+        known = rows & (self.y >= 0)
+        first = np.unique(self.people[known], return_index=True)[1]
+        return np.bincount(self.y[known][first], minlength=n_classes).tolist()
+
 
 @dataclass(frozen=True, eq=False)
 class Output:
