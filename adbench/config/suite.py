@@ -36,6 +36,7 @@ def _dotted(table: Any) -> Any:
 
 
 Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+Named = BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
 Budgets = Annotated[list[Budget], Listed]
 Settings = Annotated[dict[str, Any], BeforeValidator(_dotted)]
 
@@ -97,9 +98,8 @@ class Prognosis(_Table):
 class Suite(_Table):
     name: str
     description: str = ""
-    datasets: list[
-        Annotated[Data, BeforeValidator(lambda d: {"name": d} if isinstance(d, str) else d)]
-    ] = []
+    starter: Literal["table", "volume", ""] = Field("", exclude=True)  # `adbench new` suggests it
+    datasets: list[Annotated[Data, Named]] = []
     methods: Annotated[list[str], Field(min_length=1)]
     reference: str = ""  # one of the methods, also fitted on all labels
     twins: bool = True  # also fit each method with its labelled inputs in place of the pool
@@ -165,6 +165,7 @@ def read_suite(
         raise InputError(f"Cannot read the suite {name} as UTF-8 TOML: {error}") from None
     parent = table.pop("extends", None)
     base = {} if parent is None else read_suite(str(parent), registry, (*trail, path))
+    base.pop("starter", None)
     return _merged(base, {"name": path.stem if is_file else str(name)} | table)
 
 

@@ -18,6 +18,7 @@ from adbench.report.outline import document_of
 from adbench.report.page import notebook, page
 from adbench.report.predictions import predictions
 from adbench.report.sections.embeddings import TSNE
+from adbench.runner.progress import say
 from adbench.scores.results import score_store
 from adbench.store.folder import Store
 
@@ -51,8 +52,8 @@ def write_report(store: Store, registry: Registry, *, figures: bool = True) -> R
     results = score_store(store, registry.metrics)
     analyses = {"t-SNE": TSNE, **registry.analyses}
     analyst = Analyst(store, {n: a for n, a in analyses.items() if figures or not a.figures_only})
-    stages = {s.name: s.meaning for words in registry.vocabularies.values() for s in words.stages}
-    document = document_of(results, analyst, stages)
+    names = {s.name: s.meaning for words in registry.vocabularies.values() for s in words.stages}
+    document = document_of(results, analyst, names)
     tables = {
         "leaderboard": frames.leaderboard(results),
         "comparisons": frames.comparisons(results),
@@ -68,6 +69,8 @@ def write_report(store: Store, registry: Registry, *, figures: bool = True) -> R
             yield from figure_files(document)
 
     store.publish(files())
+    for theirs, ours in store.diverted.items():
+        say(f"Kept {store.folder / theirs}, which you wrote or edited. The new one is {ours}.")
     faults = [
         *(f"Metric {name}: {error!r}" for name, error in results.scorer.faults.items()),
         *(f"Analysis {name}: {error!r}" for name, error in analyst.faults.items()),
