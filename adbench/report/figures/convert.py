@@ -27,13 +27,13 @@ def files(
             else vl_convert.vegalite_to_svg(panel, config=config, allowed_base_urls=[])
             for panel in panels
         ]
-    except ValueError as error:
+        svg = sheet(svgs, footer, str(config["font"]))
+        return {f"{name}.svg": svg.encode(), f"{name}.pdf": vl_convert.svg_to_pdf(svg)}
+    except (ValueError, RuntimeError) as error:
         print(
             f"{name} could not be drawn: {' '.join(str(error).splitlines()[:2])}", file=sys.stderr
         )
         return {}
-    svg = sheet(svgs, footer, str(config["font"]))
-    return {f"{name}.svg": svg.encode(), f"{name}.pdf": vl_convert.svg_to_pdf(svg)}
 
 
 def sheet(svgs: Sequence[str], footer: str, font: str) -> str:

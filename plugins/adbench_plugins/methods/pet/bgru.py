@@ -161,7 +161,7 @@ class SliceCnns(Network):
         return torch.cat([logits for _, logits in self._each(scans)], 1).mT
 
 
-class View(nn.Module):
+class ViewGru(nn.Module):
     """The GRU over one axis's groups of slices: the sagittal, coronal or axial view."""
 
     def __init__(self, groups: int, n_classes: int) -> None:
@@ -184,7 +184,7 @@ class Views(Network):
     def __init__(self, groups: list[list[slice]], n_classes: int) -> None:
         super().__init__()
         self.lengths = [len(runs) for runs in groups]
-        self.views = nn.ModuleList(View(length, n_classes) for length in self.lengths)
+        self.views = nn.ModuleList(ViewGru(length, n_classes) for length in self.lengths)
         self.register_buffer("centre", torch.zeros(sum(self.lengths), FEATURES))
         self.register_buffer("spread", torch.ones(sum(self.lengths), 1))
 
