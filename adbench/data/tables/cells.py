@@ -4,15 +4,12 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from string import ascii_lowercase
-from typing import TypeAlias
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-
-Cells: TypeAlias = pa.Array | pa.ChunkedArray  # noqa: UP040, for `isinstance`
 
 MISSING = {
     *("", ".", "..", "?", "--", "---", "–", "—", "\\n", "na", "n/a", "n.a.", "<na>", "nan", "nat"),
@@ -51,6 +48,7 @@ CHARACTERS = {
     **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},  # full-width
     ord("−"): ord("-"),
 }
+_GAPS = pa.array([*MISSING, *MISSING_AMONG_NUMBERS])
 _SIMPLE = re.compile(r"[-\w.,/]*", re.ASCII).fullmatch
 _BARE = re.compile(r"[-\w]*", re.ASCII).fullmatch  # nothing to clean, as in most identifiers
 _WHOLE = re.compile(r"(-?\d+)[.,]0+").fullmatch
@@ -64,25 +62,25 @@ def plain(text: object) -> str:
     return re.sub(r"""^"(.*)"$|^="(.*)"$|^'(?=[-+=@])""", r"\1\2", words)
 
 
-def decimal_mark(columns: Iterable[Cells]) -> str | None:
+def decimal_mark(cells: Iterable[str]) -> str | None:
     """The one decimal mark that these cells bear out, if there is one."""
-    heads = [head for cells in columns for head in getattr(cells[:300], "chunks", [cells[:300]])]
-    sample = pa.chunked_array(heads, pa.string())
+    sample = pa.array(cells, pa.string())
     seen = [m for m in TELLING if pc.any(pc.match_substring_regex(sample, TELLING[m])).as_py()]
     return seen[0] if len(seen) == 1 else None
 
 
-def typed(cells: Cells, mark: str | None) -> np.ndarray | pd.Series:
-    """A column as numbers if it holds nothing else, and otherwise as words."""
-    if (values := cast(cells, mark)) is not None:
-        return values
-    trimmed = pc.utf8_trim_whitespace(cells)
-    gaps = pc.is_in(pc.utf8_lower(trimmed), pa.array([*MISSING, *MISSING_AMONG_NUMBERS]))
-    if (values := cast(pc.if_else(gaps, None, trimmed), mark)) is not None:
-        return values
-    text = words(cells.to_pandas())
-    parsed, strays = numbers(text, mark)
-    return text if strays.any() else parsed
+def typed(column: pd.Series, mark: str | None) -> pd.Series:
+    """A column as float64 if it holds only numbers, and otherwise as words."""
+    if column.dtype.kind in "iuf":
+        return column.astype(float)
+    cells = pc.utf8_trim_whitespace(pa.array(column))
+    cells = pc.if_else(pc.is_in(pc.utf8_lower(cells), _GAPS), None, cells)
+    if mark == "." or not pc.any(pc.match_substring(cells, ".")).as_py():
+        with suppress(pa.ArrowInvalid):  # the quick way, for plain numbers
+            cells = pc.replace_substring(cells, mark or ".", ".").cast(pa.float64())
+            return pd.Series(cells.to_numpy(zero_copy_only=False), column.index)
+    parsed, strays = numbers(text := words(column), mark)
+    return text if strays.any() else pd.Series(parsed, column.index)
 
 
 def words(column: pd.Series, dash: bool = False) -> pd.Series:
@@ -92,7 +90,7 @@ def words(column: pd.Series, dash: bool = False) -> pd.Series:
     """
     codes, values = pd.factorize(column)
     text = values.tolist()
-    if not all(isinstance(word, str) for word in text) or not _BARE("".join(text)):
+    if values.inferred_type != "string" or not _BARE("".join(text)):
         text = [whole[1] if (whole := _WHOLE(word)) else word for word in map(plain, text)]
         text = _without_stray_stops(text)
     gaps = MISSING if dash or "+" in text else {*MISSING, "-"}
@@ -113,7 +111,7 @@ def numbers(text: pd.Series, mark: str | None = None) -> tuple[np.ndarray, np.nd
     if len({unit[0].strip() for value in values if (unit := UNIT.search(value))}) == 1:
         bare = [UNIT.sub("", value) for value in values]
         values = bare if all(map(str.__ne__, bare, values, strict=True)) else values
-    mark = decimal_mark([pa.array(values[:300], pa.string())]) or mark
+    mark = decimal_mark(values[:300]) or mark
     if mark is None and not any(re.fullmatch(r"\d{3}|.*,.*", value) for value in values):
         mark = "."  # 1.234 is in doubt only beside 987 or a comma
     parsed = np.array([*(_number(value, mark) for value in values), np.nan])[codes]
@@ -144,15 +142,3 @@ def _number(text: str, mark: str | None) -> float:
     }
     agreed = set(readings.values())
     return agreed.pop() if len(agreed) == 1 else readings.get(mark or "", np.nan)
-
-
-def cast(cells: Cells, mark: str | None) -> np.ndarray | None:
-    """The quick way to read a column of plain numbers. None for any other."""
-    if mark != "." and pc.any(pc.match_substring(cells, ".")).as_py():
-        return None
-    if mark == ",":
-        cells = pc.replace_substring(cells, ",", ".")
-    with suppress(pa.ArrowInvalid):
-        cells[:100].cast(pa.float64())  # a cast is slow to fail
-        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return None

@@ -13,16 +13,9 @@ import pyarrow as pa
 import pyarrow.csv
 from charset_normalizer import from_bytes
 
+from adbench.data.tables import layout
 from adbench.data.tables.cells import MISSING, decimal_mark, plain
-from adbench.data.tables.layout import (
-    HEAD,
-    NoTable,
-    assemble,
-    check_size,
-    header_row,
-    is_remark,
-    verbatim,
-)
+from adbench.data.tables.layout import ROW, NoTable, check_size, header_row, is_remark
 from adbench.data.tables.names import key
 from adbench.errors import InputError
 
@@ -43,20 +36,15 @@ def read_delimited(data: bytes, text: Collection[str], only: Collection[str]) ->
     body = memoryview(data)[len("".join(lines[: ends[top]]).encode()) :]
     if not body:
         raise NoTable
-    check_size(cells=len(titles) * data.count(b"\n"))
+    check_size(cells=len(titles) * np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n")))
 
-    heads = zip(*(row for row in rows[top + 1 :] if len(row) == len(header)), strict=True)
-    mark = decimal_mark(pa.array(head) for place, head in enumerate(heads) if place in titles)
-    words = verbatim(list(titles.values()), text)
+    whole = [row for row in rows[top + 1 :] if len(row) == len(header)]
+    mark = decimal_mark(row[place] for row in whole for place in titles)
+    words = layout.verbatim(list(titles.values()), text)
     as_text = {str(place): title in words for place, title in titles.items()}
-    columns, numbers = _body(body, delimiter, len(header), as_text, mark, first=top + 2)
-    for place, column in enumerate(columns):  # in place, so that each one's memory is freed
-        if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
-            columns[place] = column.cast(pa.float64(), safe=False).to_numpy()
-        else:
-            columns[place] = column.cast(pa.string())
-            _check_quotes(columns[place], numbers, delimiter, len(header))
-    return assemble(list(titles.values()), columns, numbers, text, mark)
+    frame = _body(body, delimiter, len(header), as_text, mark, first=top + 2)
+    _check_quotes(frame, delimiter, len(header))
+    return layout.tidy(frame.set_axis(list(titles.values()), axis=1), text, mark=mark)
 
 
 def delimited_header(start: bytes) -> list[str]:
@@ -69,7 +57,7 @@ def _head(data: bytes) -> tuple[list[str], str, tuple[list[str], ...], tuple[int
     """The first lines, their delimiter, their rows, and the line on which each row ends."""
     from clevercsv import Detector
 
-    lines = list(islice(TextIOWrapper(BytesIO(data), "utf-8", newline=""), HEAD))
+    lines = list(islice(TextIOWrapper(BytesIO(data), "utf-8", newline=""), layout.HEAD))
     sample = "".join(lines[: max(3, 50_000 // max(map(len, lines), default=1))])[:200_000]
     sample = LONG_WORD.sub(r"\1", sample)
     dialects = (Detector().detect(sample, delimiters=list(among)) for among in (",;\t|", " "))
@@ -110,8 +98,8 @@ def _body(
     text: dict[str, bool],
     mark: str | None,
     first: int,
-) -> tuple[list[pa.ChunkedArray], np.ndarray]:
-    """The columns at the places in `text`, as text where it says so, and the rows' numbers."""
+) -> pd.DataFrame:
+    """The columns at the places in `text`, as text where it says so. Rows count from `first`."""
     skipped: list[int] = []
     ragged: list[pa.csv.InvalidRow] = []
 
@@ -153,13 +141,14 @@ def _body(
             f"Row {first + ragged[0].number - 1} has {ragged[0].actual_columns} cells, but the "
             f"header has {width}. Look there for a lost or extra {delimiter!r} or quotation mark."
         ) from None
-    return cells.columns, first + np.delete(np.arange(len(cells) + len(skipped)), skipped)
+    rows = first + np.delete(np.arange(len(cells) + len(skipped)), skipped)
+    frame = cells.to_pandas(use_threads=False, split_blocks=True, self_destruct=True)
+    return frame.set_axis(pd.Index(rows, name=ROW))
 
 
-def _check_quotes(column: pa.ChunkedArray, rows: np.ndarray, delimiter: str, width: int) -> None:
+def _check_quotes(frame: pd.DataFrame, delimiter: str, width: int) -> None:
     """A stray quotation mark makes one cell swallow the rows after it."""
-    if not any(b"\n" in bytes(chunk.buffers()[2] or b"") for chunk in column.chunks):
-        return
-    for row, cell in zip(rows, column.to_pylist(), strict=True):
-        if cell and any(line.count(delimiter) == width - 1 for line in cell.split("\n")[1:]):
-            raise InputError(f"A quotation mark in row {row} is not closed. Remove it.")
+    for _, column in frame.select_dtypes(exclude="number").astype("string").items():
+        for row, cell in column[column.str.contains("\n", regex=False)].items():
+            if any(line.count(delimiter) == width - 1 for line in cell.split("\n")[1:]):
+                raise InputError(f"A quotation mark in row {row} is not closed. Remove it.")

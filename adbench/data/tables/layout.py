@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import islice
-from typing import TypeAlias
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from adbench.data.tables import names
-from adbench.data.tables.cells import Cells, decimal_mark, is_number, numbers, plain, typed, words
+from adbench.data.tables.cells import decimal_mark, is_number, numbers, plain, typed, words
 from adbench.errors import InputError
 
 HEAD = 60  # rows searched for the header
@@ -27,7 +25,6 @@ MAX_BYTES = 4 << 30  # once unpacked
 MAX_CELLS = 500_000_000
 SMALLER = "Save only the rows and columns that you need."
 
-Column: TypeAlias = np.ndarray | pd.Series | Cells  # noqa: UP040, for `isinstance`
 Tables = dict[str, Callable[[], pd.DataFrame]]  # the readers of a file's tables, by name
 
 
@@ -75,8 +72,13 @@ def is_remark(cells: Iterable[object]) -> bool:
     return len(filled) < 2 and all(re.search(r"^[#*`]|: |( \S+){2}", text) for text in filled)
 
 
-def tidy(frame: pd.DataFrame, text: Iterable[str] = (), every_row: bool = False) -> pd.DataFrame:
-    """Any data frame as `read_table` would return it, or else with `every_row` that it has."""
+def tidy(
+    frame: pd.DataFrame, text: Iterable[str] = (), every_row: bool = False, mark: str | None = None
+) -> pd.DataFrame:
+    """Any data frame as `read_table` would return it, or else with `every_row` that it has.
+
+    `mark` is the decimal mark, if it is known.
+    """
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"The data must be a path or a DataFrame, not a {type(frame).__name__}.")
     if frame.index.name != ROW:
@@ -84,46 +86,25 @@ def tidy(frame: pd.DataFrame, text: Iterable[str] = (), every_row: bool = False)
             spare = [name for name in frame.index.names if name and name in frame]
             frame = frame.drop(columns=spare).rename_axis([n or "" for n in frame.index.names])
             frame = frame.reset_index(allow_duplicates=True)
-        frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
-    columns = [column for _, column in frame.items()]
-    return assemble(list(frame.columns), columns, frame.index, text, every_row=every_row)
-
-
-def assemble(
-    header: Sequence[object],
-    columns: Sequence[Column],
-    rows: Sequence[int] | np.ndarray | pd.Index,
-    text: Iterable[str] = (),
-    mark: str | None = None,
-    every_row: bool = False,
-) -> pd.DataFrame:
-    """Name and type the columns. `mark` is the decimal mark, if it is known."""
-    titles = [plain(name) for name in header]
+        frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name=ROW))
+    titles = [plain(name) for name in frame.columns]
     kept = verbatim(titles, text)
-    columns = [_numbers_or_cells(column) for column in columns]
-    mark = mark or decimal_mark(column for column in columns if isinstance(column, Cells))
-    index = pd.Index(rows, name=ROW)
+    columns = [c if c.dtype.kind in "iuf" else c.astype("string") for _, c in frame.items()]
+    heads = (column.head(300).dropna().tolist() for column in columns if column.dtype == "string")
+    mark = mark or decimal_mark(chain.from_iterable(heads))
     table: dict[str, pd.Series] = {}
-    for place, (title, column) in enumerate(zip(titles, columns, strict=True)):
-        if title in kept:
-            column = column.to_pandas() if isinstance(column, Cells) else pd.Series(column)
-            column = words(column, dash=names.role(title) not in names.VERBATIM)
-        elif isinstance(column, Cells):
-            column = typed(column, mark)
-        else:
-            column = pd.Series(column).to_numpy(float, na_value=np.nan)
-        array = np.asarray(column)
-        values = pd.Series(array, index, array.dtype, copy=False)
+    for place, (title, column) in enumerate(zip(titles, columns, strict=True), 1):
+        dash = names.role(title) not in names.VERBATIM
+        values = words(column, dash) if title in kept else typed(column, mark)
         if NO_NAME.fullmatch(title):
-            if values.isna().all() or (
-                not table and array.dtype == float and values.dropna().is_unique
-            ):
-                continue  # padding, or a saved row index
-            title = f"{names.UNNAMED} {place + 1}" if table else names.ROW_NAME
+            counter = not table and values.dtype == float and values.dropna().is_unique
+            if counter or values.isna().all():
+                continue  # a saved row index, or padding
+            title = f"{names.UNNAMED} {place}" if table else names.ROW_NAME
         while title in table and not values.equals(table[title]):
             title += names.REPEATED
         table[title] = values
-    frame = pd.DataFrame(table, copy=False)
+    frame = pd.DataFrame(table, frame.index, copy=False)
     return frame if every_row else _samples(frame, kept)
 
 
@@ -133,27 +114,24 @@ def verbatim(titles: Sequence[str], text: Iterable[str]) -> set[str]:
     return named | {t for t in titles if names.role(t) in names.VERBATIM}
 
 
-def _numbers_or_cells(column: Column) -> pd.Series | Cells:
-    if isinstance(column, Cells):
-        return column
-    column = pd.Series(column, copy=False)
-    return column if column.dtype.kind in "iuf" else pa.array(column.astype("string"), pa.string())
-
-
-def _samples(table: pd.DataFrame, text: set[str]) -> pd.DataFrame:
-    """The table less its empty rows and footnotes."""
+def empty_rows(table: pd.DataFrame) -> np.ndarray:
+    """Which rows have no value at all. A few columns usually show that there are none."""
     empty = np.ones(len(table), bool)
     for _, column in table.items():
         empty &= column.isna().to_numpy()
         if not empty.any():
             break
-    table = table[~empty] if empty.any() else table
+    return empty
+
+
+def _samples(table: pd.DataFrame, text: set[str]) -> pd.DataFrame:
+    """The table less its empty rows and footnotes."""
+    table = table[~empty_rows(table)]
     while table.shape[1] > 1 and len(table) and is_remark(table.iloc[-1]):
         last = table.iloc[-1].dropna()
         if (table[last.index[0]] == last.iloc[0]).sum() > 1:
             break  # a class with a long name
-        above = [column.iloc[:-1] for _, column in table.items()]
-        table = assemble(list(table), above, table.index[:-1], text)
+        table = tidy(table.iloc[:-1], text, every_row=True)
     if table.empty:
         raise NoTable
     for name in table.tail(8).notna().idxmax(axis=1).unique():  # where the last rows start

@@ -109,7 +109,7 @@ def _zipped(data: bytes, text: list[str], only: Collection[str], nested: bool) -
     archive = zipfile.ZipFile(BytesIO(data))
     check_size(sum(member.file_size for member in archive.infolist()))
     if "xl/workbook.xml" in archive.namelist():
-        return sheets(data, archive, text)
+        return sheets(data, text)
     if nested:
         raise InputError("It is an archive inside an archive. Unpack it first.")
     return {

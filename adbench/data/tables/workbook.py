@@ -1,16 +1,13 @@
 """Excel workbooks."""
 
 import re
-import zipfile
-from functools import partial
+from functools import cache, lru_cache, partial
 from io import BytesIO
-from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
-from adbench.data.tables.layout import Tables, assemble, check_size, header_row
+from adbench.data.tables.layout import HEAD, ROW, Tables, check_size, header_row, tidy
 from adbench.errors import InputError
 
 # openpyxl's streaming reader shows neither of these, so they are looked up in the sheet's XML.
@@ -20,43 +17,45 @@ UNCALCULATED = re.compile(
 )
 
 
-def sheets(data: bytes, archive: zipfile.ZipFile, text: list[str]) -> Tables:
+def sheets(data: bytes, text: list[str]) -> Tables:
     """A reader for each visible sheet."""
+
+    def read(title: str) -> pd.DataFrame:
+        grid = _grids(data)[title]()
+        top = header_row(grid.head(HEAD).to_numpy().tolist(), text)
+        return tidy(grid.iloc[top + 1 :].set_axis(grid.iloc[top], axis=1), text)
+
+    return {title: partial(read, title) for title in _grids(data)}
+
+
+@lru_cache(maxsize=1)  # Excel is slow, and datasets read a file to recognise it before one loads it
+def _grids(data: bytes) -> Tables:
     from openpyxl import load_workbook
 
     book = load_workbook(BytesIO(data), read_only=True, data_only=True)
     visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    return {sheet.title: partial(_table, sheet, archive, text) for sheet in visible}
+    return {sheet.title: cache(partial(_grid, sheet)) for sheet in visible}
 
 
-def _table(sheet: Any, archive: zipfile.ZipFile, text: list[str]) -> pd.DataFrame:
-    sheet.reset_dimensions()  # the stated size is often wrong
-    xml = archive.read(sheet._worksheet_path)
-    filled, widest = {}, 0
-    for number, row in enumerate(sheet.values, 1):
-        if any(cells := ["" if cell is None else str(cell) for cell in row]):
-            filled[number], widest = cells, max(widest, len(cells))
-            check_size(cells=widest * len(filled))
-    for span in MERGED.findall(xml):
-        _fill_down(filled, span.decode())
-    rows = list(filled.values())
-    top = header_row(rows, text)
+def _grid(sheet: Any) -> pd.DataFrame:
+    """A sheet's filled rows as text. A merged cell's value holds for each of its rows."""
+    from openpyxl.utils import range_boundaries
+
+    xml = sheet.parent._archive.read(sheet._worksheet_path)
     if formula := UNCALCULATED.search(xml):
         raise InputError(
             f"Cell {formula[1].decode()} of sheet '{sheet.title}' holds a formula that was never "
             "calculated. Open the file in a spreadsheet program, and save it again."
         )
-    columns = list(zip_longest(*rows[top:], fillvalue=""))
-    below = [pa.array(column[1:], pa.string()) for column in columns]
-    return assemble([column[0] for column in columns], below, list(filled)[top + 1 :], text)
-
-
-def _fill_down(rows: dict[int, list[str]], span: str) -> None:
-    """A merged cell's value holds for each of its rows."""
-    from openpyxl.utils import range_boundaries
-
-    column, first, _, last = (bound or 0 for bound in range_boundaries(span))
-    for value in rows.get(first, [])[column - 1 : column]:
-        for row in filter(None, map(rows.get, range(first + 1, last + 1))):
-            row += [""] * (column - len(row))
-            row[column - 1] = value
+    sheet.reset_dimensions()  # the stated size is often wrong
+    filled, widest = {}, 0
+    for number, row in enumerate(sheet.values, 1):
+        if any(cells := ["" if cell is None else str(cell) for cell in row]):
+            filled[number], widest = cells, max(widest, len(cells))
+            check_size(cells=widest * len(filled))
+    grid = pd.DataFrame(list(filled.values()), pd.Index(filled, int, name=ROW), dtype=object)
+    for span in MERGED.findall(xml):
+        column, first, _, last = (bound or 0 for bound in range_boundaries(span.decode()))
+        if first in filled and column <= widest:
+            grid.loc[first:last, column - 1] = grid.at[first, column - 1]
+    return grid.fillna("").astype("string")
