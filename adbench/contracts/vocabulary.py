@@ -20,7 +20,8 @@ class Vocabulary:
     """Patterns are regular expressions for a word in lower case, with letters and digits only."""
 
     stages: tuple[Stage, ...] = ()  # the healthy class first, then in order of severity
-    roles: Mapping[str, str] = field(default_factory=dict)  # role: further names for its column
+    # A role, such as "person", or "score" for a name that only looks like an ID: further names.
+    roles: Mapping[str, str] = field(default_factory=dict)
     # The start of a column's name: the lowest and highest score on that scale.
     scales: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     people: tuple[str, ...] = ()  # patterns that find a person's ID in a longer ID or a path

@@ -111,6 +111,7 @@ SHUFFLED = np.random.default_rng(1).permutation(60)
         ("Patient ID", SHUFFLED * 977),
         ("PTID", [f"002_S_{n:04}" for n in SHUFFLED]),
         ("scanId", SHUFFLED * 977),
+        ("RID_x", SHUFFLED * 977),
         ("Kennung", [f"K{n}" for n in SHUFFLED]),
         ("lfd", SHUFFLED + 1001),
         ("Name", [f"someone {n}" for n in SHUFFLED]),
@@ -316,3 +317,27 @@ def test_another_scale_is_asked_about(read, clinic, old, new):
         encode_rows(rows, schema, adbench.Source())
     vouched = encode_rows(rows, schema, adbench.Source(features=("+v",)))
     assert vouched.x[:, -1].tolist() == rows["v"].tolist()
+
+
+def close_score(spelled):
+    """Three levels that match the class of 52 people in 60, and err in both directions."""
+    level = np.arange(60) % 3
+    level[[0, 2, 3, 5, 7, 10, 13, 16]] = 1, 1, 1, 1, 2, 0, 0, 2
+    return np.array(spelled)[level]
+
+
+@pytest.mark.parametrize("spelled", [[0, 1, 2], [3, 2, 1], ["low", "middle", "high"]])
+def test_a_score_that_could_be_a_diagnosis_is_asked_about(read, clinic, spelled):
+    table = clinic.assign(atrophy=close_score(spelled))
+    with pytest.raises(adbench.InputError, match=r"--features '\+atrophy'.*--drop 'atrophy'"):
+        read(table, label="dx")
+    kept = read(table, label="dx", features="+atrophy")
+    assert kept.features[4].startswith("atrophy") and "inflated" not in " ".join(kept.notes)
+    assert read(table, label="dx", drop="atrophy").features == SCORES
+
+
+def test_a_scale_s_name_or_the_label_s_own_words_settle_that_doubt(read, clinic):
+    cdr, words = close_score([0, 1, 2]), np.array(["gut", "mittel", "schlecht"])
+    assert read(clinic.assign(CDR=cdr), label="dx").x[:, -1].tolist() == cdr.tolist()
+    table = clinic.assign(dx=words[np.arange(60) % 3], danach=close_score(words))
+    assert read(table, label="dx").dropped["danach"] == "is another diagnosis"

@@ -13,7 +13,7 @@ from adbench.data.tables.copies import check_no_totals, copies
 from adbench.data.tables.dates import read_times, time_order
 from adbench.data.tables.forms import join_rows, record_column
 from adbench.data.tables.labels import diagnoses, label_notes
-from adbench.data.tables.layout import check_header, check_no_summary, tidy
+from adbench.data.tables.layout import check_header, check_no_summary, empty_rows, tidy
 from adbench.data.tables.leaks import Guard
 from adbench.data.tables.people import find_people
 from adbench.errors import InputError
@@ -31,7 +31,8 @@ def cohort_from_table(frame: pd.DataFrame, source: Source, like: Cohort | None =
     notes = list(frame.attrs.get("notes", ()))
     table = join_rows(table, label, notes)
     roles = {site: "the site", time: "the time", subject: "the person", label: "the diagnosis"}
-    dropped = _not_features(table, {n: why for n, why in roles.items() if n}, source, like)
+    schema = like.schema if like else None
+    dropped = columns.not_features(table, {n: roles[n] for n in roles if n}, source, schema)
 
     check_no_summary(table[label])
     written = codes.without(table[label], codes.stated_for(label, source.missing)[0])
@@ -46,7 +47,7 @@ def cohort_from_table(frame: pd.DataFrame, source: Source, like: Cohort | None =
         notes.append("The classes have no order. If they are stages, order them with --classes.")
     measures = [name for name in table.columns if name not in dropped]
     check_no_totals(table[measures], y)
-    blank = (y == UNLABELLED) & table[measures].isna().all(axis=1).to_numpy()
+    blank = (y == UNLABELLED) & empty_rows(table[measures])
     unlisted = y >= len(classes)
     if source.outcome:  # a later visit of such a class still shows who was followed
         y, blank, unlisted = np.where(unlisted, -2, y), blank & False, unlisted & False
@@ -71,19 +72,14 @@ def cohort_from_table(frame: pd.DataFrame, source: Source, like: Cohort | None =
         exclusions.update(first.exclusions)
         notes, preparation = [*notes, *first.notes], first.description
 
-    if like:
-        features = new_rows.apply(table, like.schema, source)
+    if schema:
+        features = new_rows.apply(table, schema, source)
     else:
-        leak = Guard(y, classes, source.tasks, written[:0] if source.outcome else written)
-        features = columns.decide(
-            table[[n for n in measures if n not in dropped]], who, source, leak
-        )
+        leak = Guard(y, classes, source.tasks, None if source.outcome else written)
+        features = columns.decide(table, dropped, who, source, leak)
     dropped |= features.dropped
-    if not features.values:
-        reasons = "; ".join(f"{name}: {why}" for name, why in list(dropped.items())[:12])
-        raise InputError(f"No column is left to be a feature ({reasons}).")
     x = np.array(list(features.values.values())).T
-    notes += [*features.notes, *_gaps(x, y, list(features.values))]
+    notes += [*features.notes, *_gaps(pd.DataFrame(features.values, copy=False), y)]
     copied = copies(x, y, table.index, who if subject else None)
     exclusions["copy of another row"] = copied.sum()
     rows = np.flatnonzero(~copied)
@@ -114,7 +110,7 @@ def _key_columns(
     if not source.label:
         if likely := names.with_role(table, "label"):
             raise InputError(f"Name the diagnosis column, as in --label '{likely}'.")
-        listed = ", ".join(table.columns[:30]) + (", …" if table.shape[1] > 30 else "")
+        listed = names.listed(table.columns, 30)
         raise InputError(f"Name the diagnosis column with --label. The columns are: {listed}.")
     label = names.find(source.label, table.columns)
     named = source.subject, source.site, source.time
@@ -126,36 +122,16 @@ def _key_columns(
     return label, subject, site or names.with_role(table, "site", (label, subject)), time
 
 
-def _not_features(
-    table: pd.DataFrame, roles: dict[str, str], source: Source, like: Cohort | None
-) -> dict[str, str]:
-    """The columns that are no features whatever the diagnoses are, with the reasons."""
-    selection = source.selection
-    if like:
-        used = [column.name for column in like.columns if column.features]
-        insisted = {found for name in used for found in names.matching(name, table.columns)}
-    else:
-        selection.check(table.columns)
-        for name in filter(None, codes.stated(source.missing)):
-            names.find(name, table.columns)
-        insisted = set(filter(selection.insists, table.columns))
-    reasons = {name: selection.reason(name.split(names.REPEATED)[0]) for name in table.columns}
-    unwanted = {name: why for name, why in reasons.items() if why == selection.DROPPED}
-    unasked = {name: why for name, why in reasons.items() if why}
-    roles = {name: why for name, why in roles.items() if why != "the time" or name not in insisted}
-    return unasked | columns.bookkeeping(table, {*roles, *insisted}) | unwanted | roles
-
-
-def _gaps(x: np.ndarray, y: np.ndarray, features: list[str]) -> list[str]:
+def _gaps(x: pd.DataFrame, y: np.ndarray) -> list[str]:
     """Refuse a table whose diagnoses and values lie in different rows."""
-    gaps = np.isnan(x)[y != UNLABELLED]
-    apart = gaps.all(axis=0) & ~np.isnan(x[y == UNLABELLED]).all(axis=0)
-    if apart.any() and apart.mean() >= 1 / 3:
-        listed = ",".join(np.array(features)[apart][:10])
+    labelled = y != UNLABELLED
+    pooled = x.columns[x[~labelled].notna().any()]
+    apart = [name for name in pooled if x[name].isna().to_numpy()[labelled].all()]
+    if len(apart) >= x.shape[1] / 3:
         raise InputError(
-            f"No row that has a diagnosis has a value for {listed}. Put each visit's diagnosis and "
-            "values in one row, or leave those columns out with --drop."
+            f"No row that has a diagnosis has a value for {','.join(apart[:10])}. Put each visit's "
+            "diagnosis and values in one row, or leave those columns out with --drop."
         )
-    if count := gaps.all(axis=1).sum():
+    if count := (empty_rows(x) & labelled).sum():
         return [f"Samples with a diagnosis but no value in any feature are kept: {count}."]
     return []

@@ -1,7 +1,7 @@
 """Codes, such as 999 and -9, that stand for a missing value."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -9,7 +9,6 @@ import pandas as pd
 
 from adbench.data.tables import names
 from adbench.data.tables.cells import numbers, words
-from adbench.data.vocabulary import vocabulary
 from adbench.errors import InputError
 
 _LARGE = [
@@ -21,6 +20,7 @@ CODES = {7, 8, 9, *range(-9, 0), *_LARGE, *(-code for code in _LARGE)}
 DIFFERENCE = re.compile(r"change|chg|delta|diff|decline|loss|gain|slope|resid|adj|norm|\bz|z\b")
 
 Verdict = Literal["measured", "doubtful", "missing"]
+Suspects = dict[float, Verdict]
 
 
 def stated(missing: Sequence[str]) -> dict[str, list[str]]:
@@ -53,10 +53,10 @@ def without(column: pd.Series, codes: Collection[str]) -> pd.Series:
     return column.mask(column.str.casefold().isin(text.str.casefold()))
 
 
-def judge(column: pd.Series) -> dict[float, Verdict]:
+def judge(column: pd.Series) -> Suspects:
     """The values that may be codes. From the other values outwards, each is judged by the last."""
     values = column.to_numpy()
-    if not {np.fmin.reduce(values), np.fmax.reduce(values)} & CODES:
+    if column.dtype != float or not {np.fmin.reduce(values), np.fmax.reduce(values)} & CODES:
         return {}
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if np.array_equal(distinct, -distinct[::-1]):
@@ -68,7 +68,7 @@ def judge(column: pd.Series) -> dict[float, Verdict]:
     lower, upper = np.quantile(measured, [0.25, 0.75])
     tailed = high - upper > 3 * (upper - lower) and high - low >= real.sum()
     lower_tail = np.quantile(measured, 0.03) - low  # a lone value so near may be a part of it
-    found: dict[float, Verdict] = {}
+    found: Suspects = {}
     for code in sorted(distinct[~real], key=abs):
         repeated = code in distinct[counts > 1]
         found[code] = verdict(str(column.name), code, low, high, repeated, tailed)
@@ -82,6 +82,13 @@ def judge(column: pd.Series) -> dict[float, Verdict]:
     return found
 
 
+def judge_new(column: pd.Series, low: float, high: float) -> Suspects:
+    """The values that may be codes, in new rows of a column that ran from `low` to `high`."""
+    outside = sorted(CODES.intersection(column[~column.between(low, high)]))
+    found = {code: verdict(str(column.name), code, low, high) for code in outside}
+    return {code: kind for code, kind in found.items() if kind != "measured"}
+
+
 def verdict(
     name: str, code: float, low: float, high: float, repeated: bool = False, tailed: bool = False
 ) -> Verdict:
@@ -89,12 +96,9 @@ def verdict(
     gap, span = max(low - code, code - high), high - low
     spaced = " ".join([*names.tokens(name), names.key(name)])
     unsigned = (low >= 0 or low == -1) and not DIFFERENCE.search(spaced)
-    for pattern, (least, most) in vocabulary().scales.items():
-        on_scale = (
-            unsigned and least <= low and high <= most and re.search(rf"\b({pattern})", spaced)
-        )
-        if on_scale and not least <= code <= most:
-            return "missing"
+    least, most = names.scale(name) or (-np.inf, np.inf)
+    if unsigned and least <= low and high <= most and not least <= code <= most:
+        return "missing"
     if gap <= 1 or 0 < code < min(low, 99) or (code > 0 and not span and code < 999):
         return "measured"
     if span and gap >= 10 * max(span, 1) and abs(code) >= (999 if tailed else 77):
@@ -106,13 +110,16 @@ def verdict(
     return "doubtful" if gap > span and (repeated or lone or abs(code) >= 999) else "measured"
 
 
-def question(doubts: dict[str, list[float]]) -> InputError:
-    listed = {name: ",".join(f"{code:.10g}" for code in codes) for name, codes in doubts.items()}
-    (name, codes), shown = next(iter(listed.items())), list(listed.items())[:12]
-    return InputError(
-        "These values could be measurements or codes for a missing value: "
-        + "; ".join(f"{some} in '{column}'" for column, some in shown)
-        + (f"; and others in {len(listed) - 12} more columns" if len(listed) > 12 else "")
-        + f". Name codes with --missing '{name}={codes}', or for every column with "
-        f"--missing={codes}. Keep the values with --missing '{name}=none' or --missing none."
-    )
+def settle(suspects: Mapping[str, Suspects]) -> list[str]:
+    """Ask about the columns with a doubtful code. If there are none, a note on the other codes."""
+    found = {n: [f"{code:.10g}" for code in sorted(s)] for n, s in suspects.items() if s}
+    if doubts := {n: ",".join(found[n]) for n in found if "doubtful" in suspects[n].values()}:
+        name, codes = next(iter(doubts.items()))
+        shown = names.listed((f"{doubts[n]} in '{n}'" for n in doubts), between="; ")
+        raise InputError(
+            f"These values could be measurements or codes for a missing value: {shown}. Name codes "
+            f"with --missing '{name}={codes}', or for every column with --missing={codes}. Keep "
+            f"the values with --missing '{name}=none' or --missing none."
+        )
+    blanked = "; ".join(f"{', '.join(found[name])} in {name}" for name in found)
+    return [f"Codes that cannot be measurements were made missing: {blanked}."] if found else []

@@ -50,10 +50,7 @@ def read_dates(column: pd.Series, month_first: bool = False) -> pd.Series:
             fitting.append(dates)
     if fitting and (month_first or all(dates.equals(fitting[0]) for dates in fitting)):
         return fitting[0]
-    if fitting:
-        cause = "could be day first or month first"
-    else:
-        cause = "are not all days written in one way"
+    cause = "could be day first or month first" if fitting else "are not all written in one way"
     raise InputError(f"The dates in column '{column.name}' {cause}. Write them as 2024-01-31.")
 
 
@@ -64,13 +61,11 @@ def read_times(column: pd.Series, missing: Sequence[str]) -> np.ndarray:
     if column.dtype != float and is_date(column):
         return read_dates(column).to_numpy()
     column = encoding.measured(column, [])
-    if column.dtype != float:
-        return column.to_numpy()
     suspects = {} if settled else codes.judge(column)
-    if "doubtful" in suspects.values():
-        raise codes.question({str(column.name): sorted(suspects)})
+    codes.settle({str(column.name): suspects})
     column = column.mask(column.isin(suspects))
-    dated = column.count() and column.dropna().between(EARLIEST_YEAR * 1e4, 2200e4).all()
+    known = column.dropna()
+    dated = known.dtype == float and len(known) and known.between(EARLIEST_YEAR * 1e4, 22e6).all()
     return (read_dates(column) if dated else column).to_numpy()  # as in 20240131
 
 

@@ -36,7 +36,7 @@ def read_delimited(data: bytes, text: Collection[str], only: Collection[str]) ->
     body = memoryview(data)[len("".join(lines[: ends[top]]).encode()) :]
     if not body:
         raise NoTable
-    check_size(cells=len(titles) * np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n")))
+    check_size(cells=len(titles) * int(np.count_nonzero(np.frombuffer(body, "u1") == ord("\n"))))
 
     whole = [row for row in rows[top + 1 :] if len(row) == len(header)]
     mark = decimal_mark(row[place] for row in whole for place in titles)
@@ -116,7 +116,7 @@ def _body(
             pa.BufferReader(pa.py_buffer(body)),
             # One thread, or a ragged row has no number.
             pa.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=max(1 << 22, width << 9)
+                column_names=names, use_threads=False, block_size=max(1 << 20, width << 11)
             ),
             pa.csv.ParseOptions(
                 delimiter=delimiter,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from adbench.contracts.cohort import SMALLEST_GROUP
 from adbench.contracts.schema import Column
-from adbench.data.tables import names
+from adbench.data.tables import codes, names
 from adbench.data.tables.cells import MISSING_AMONG_NUMBERS, is_number, mostly, numbers, words
 from adbench.errors import InputError
 
@@ -110,19 +110,19 @@ def indicators(text: pd.Series, column: Column) -> list[np.ndarray]:
     places = {_folded(category): place for place, category in enumerate(column.categories)}
     known = SEXES if "male" in places else {**ANSWERS, "1": "yes", "0": "no"}
     fallback = places.get("yes" if column.checkbox else RARE)
-    codes, distinct = pd.factorize(words(text, dash=True))
+    rows, distinct = pd.factorize(codes.without(words(text, dash=True), column.missing))
     found: list[int | None] = []
     for word in distinct:
         place = places.get(_folded(word), places.get(known.get(_folded(word), ""), fallback))
         if place is None and word.casefold() not in MISSING_AMONG_NUMBERS:
             raise InputError(
-                f"Row {text.index[codes == len(found)][0]}, column '{text.name}': '{word[:30]}' "
+                f"Row {text.index[rows == len(found)][0]}, column '{text.name}': '{word[:30]}' "
                 f"was not in the training data, which has {', '.join(column.categories)}. Correct "
                 "it or leave the cell empty."
             )
         found.append(place)
-    rows = np.array([*found, places["no"] if column.checkbox else None], float)[codes]
-    return [np.where(np.isnan(rows), np.nan, rows == n) for n in range(len(column.features))]
+    held = np.array([*found, places["no"] if column.checkbox else None], float)[rows]
+    return [np.where(np.isnan(held), np.nan, held == n) for n in range(len(column.features))]
 
 
 def _folded(word: str) -> str:

@@ -97,15 +97,14 @@ def _join_enrolment(table: pd.DataFrame, label: str | None, notes: list[str]) ->
     event = names.with_role(table, "visit")
     if not event or not names.key(event).endswith("eventname"):
         return table
-    first, record = table[event] == table[event].iloc[0], table[record_column(table)]
+    first, record = table[event] == table[event].iloc[0], record_column(table)
     filled = table.columns[table[first].notna().any()]
     own = filled[table.loc[~first, filled].isna().all()]
-    shared = set(filled) - {*own, record.name, *bookkeeping(table, ())}
+    shared = set(filled) - {*own, record, *bookkeeping(table, ())}
     if first.all() or shared or own.empty or label in filled:
         return table
     notes.append("The first event has no diagnosis, so its values are joined to each later event.")
-    table = table.fillna(table[own].groupby(record).transform("first"))
-    return table[~first | ~record.isin(record[~first])]
+    return _spread(table, table.loc[first, own], [record])
 
 
 def _join_repeats(table: pd.DataFrame, label: str | None, notes: list[str]) -> pd.DataFrame:
@@ -118,14 +117,18 @@ def _join_repeats(table: pd.DataFrame, label: str | None, notes: list[str]) -> p
     if not (form and instance) or table[form].isna().all():
         return table
     keys = [record_column(table), *filter(None, [names.with_role(table, "visit")])]
-    repeats = table[table[form].notna()].sort_values(instance, kind="stable")
-    visits = repeats[form].isin(repeats[form][repeats[label].notna()] if label else [])
-    firsts = repeats[~visits].drop_duplicates([*keys, form])
-    if later := (~visits).sum() - len(firsts):
-        notes.append(f"Each repeating form's first instance is used. Later ones left out: {later}.")
-    shared = pd.concat([table[table[form].isna()], firsts]).reset_index()
-    shared = shared.groupby(keys, dropna=False, sort=False).first()
-    own = repeats[visits].reset_index().set_index(keys)
-    rows = pd.concat([own.fillna(shared.reindex(own.index)), shared[~shared.index.isin(own.index)]])
-    rows = rows.reset_index().set_index(table.index.name).sort_index()[table.columns]
-    return rows.astype(table.dtypes).mask(rows.isna())
+    visits = table[form].isin(table[form][table[label].notna()].dropna() if label else [])
+    repeats = table[table[form].notna() & ~visits].sort_values(instance, kind="stable")
+    later = table.index.isin(repeats.index[repeats.duplicated([*keys, form])])
+    if count := later.sum():
+        notes.append(f"Each repeating form's first instance is used. Later ones left out: {count}.")
+    return _spread(table[~later], table[~later & ~visits], keys)
+
+
+def _spread(table: pd.DataFrame, part: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Move a part of a table into the other rows with its keys, or else into one row of its own."""
+    groups, moved = table.groupby(keys, dropna=False).ngroup(), table.index.isin(part.index)
+    values = part.groupby(groups).first().reindex(groups).set_axis(table.index)
+    table = table.fillna(values)
+    alone = ~groups.isin(groups[~moved]) & ~groups.duplicated()
+    return table.mask(table.isna())[~moved | alone]

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from adbench.data.tables import names
-from adbench.data.tables.cells import is_whole
+from adbench.data.tables.cells import is_number, is_whole
 from adbench.data.tables.labels import stage
+from adbench.errors import InputError
 
 AGREEMENT = 0.98  # a recoded diagnosis may have a few slips in it
 CHANCE = 1e-6  # less likely than this is no coincidence
@@ -21,51 +22,78 @@ class Guard:
     def __init__(
         self,
         y: np.ndarray,
-        classes: Sequence[str],
-        tasks: Sequence[Sequence[str]],
-        label: pd.Series,
+        classes: Sequence[str] = (),
+        tasks: Sequence[Sequence[str]] = (),
+        label: pd.Series | None = None,
     ) -> None:
-        """`label` is the diagnosis as it was written, or empty if other diagnoses are no leak."""
-        self.label, self.rows = label, np.flatnonzero(y >= 0)[:: len(y) // SAMPLE + 1]
-        if len(label):
-            self.codes, written = pd.factorize(label.iloc[self.rows].str.casefold())
-            self.written = written.tolist()
+        """`label` is the diagnosis as it was written, or None if other diagnoses are no leak."""
+        self.y, self.rows = y, _sample(y)
         self.tasks = {"": (y, self.rows)}
         for task in filter(None, tasks):
             within = np.where(np.isin(y, np.flatnonzero(np.isin(classes, task))), y, -1)
-            sample = np.flatnonzero(within >= 0)[:: (within >= 0).sum() // SAMPLE + 1]
-            self.tasks[f" in the task {'/'.join(task)}"] = within, sample
+            self.tasks[f" in the task {'/'.join(task)}"] = within, _sample(within)
+        self.label = None if label is None else str(label.name)
+        if label is not None:
+            self.codes, written = pd.factorize(label.iloc[self.rows].str.casefold())
+            self.written = written.tolist()
 
-    def __call__(self, column: pd.Series) -> str | None:
-        values = column.to_numpy()
+    def __call__(self, column: pd.Series, insisted: bool) -> str | None:
+        """Asks about a column in doubt, unless the user has `insisted` on it."""
+        name, values = str(column.name), column.to_numpy()
         for where, (y, sample) in self.tasks.items():  # a sample clears most columns
             if reveals(values[sample], y[sample]) and (how := reveals(values[y >= 0], y[y >= 0])):
                 return how + where
-        if len(self.label) and self._is_another_diagnosis(str(column.name), values[self.rows]):
-            return "is another diagnosis"
-        return None
+        another = self.label is not None and self._is_another_diagnosis(name, values[self.rows])
+        if another is None and not insisted:
+            raise InputError(
+                f"Column '{name}' follows the diagnosis closely. If it is a score, keep it with "
+                f"--features '+{name}'. If it is another diagnosis, give --drop '{name}'."
+            )
+        return "is another diagnosis" if another else None
 
-    def _is_another_diagnosis(self, name: str, values: np.ndarray) -> bool:
-        """The less its name and values look like the label's, the closer it must follow that."""
+    def _is_another_diagnosis(self, name: str, values: np.ndarray) -> bool | None:
+        """The less its name and values look like the label's, the closer it must follow that.
+
+        None if it follows the label, but nothing tells it from a good score.
+        """
         codes, distinct = pd.factorize(values)
         if not 1 < len(distinct) <= 10:
             return False
-        numeric = values.dtype == float
+        numeric, present = values.dtype == float, codes >= 0
         text = [f"{value:g}" if numeric else value.casefold() for value in distinct]
         stages = set() if numeric else set(map(stage, text))
         if (len(stages) > 1 and all(stages)) or re.fullmatch(names.OTHER_LABEL, names.key(name)):
             return True
-        counts = _counts(codes[codes >= 0], self.codes[codes >= 0])
-        if any(stages) or names.role(name) == "label" or _named_alike(name, str(self.label.name)):
+        counts = _counts(codes[present], self.codes[present])
+        if any(stages) or names.role(name) == "label" or _named_alike(name, str(self.label)):
             return _follows(counts, 0.35)
         same_values = set(text) <= set(self.written)
         coded = len(text) <= len(self.written) + 1 and (not numeric or is_whole(distinct))
-        if not (same_values or coded):
+        if not (same_values or (coded and not names.scale(name))):
             return False
-        if len(text) > 2 and (same_values or len(text) == len(self.written)):
-            return _follows(counts, 0.6)
-        agreeing = same_values and np.array(text)[codes] == np.array(self.written)[self.codes]
-        return _follows(counts, 0.7 if np.mean(agreeing) > 0.5 else 0.8)
+        if len(text) == 2:
+            same = same_values and np.array(text)[codes] == np.array(self.written)[self.codes]
+            return _follows(counts, 0.7 if np.mean(same) > 0.5 else 0.8)
+        if not _follows(counts, 0.6 if same_values or len(text) == len(self.written) else 0.8):
+            return False
+        worded = same_values and not all(map(is_number, text))
+        return worded or _drifts(codes[present], self.y[self.rows][present]) or None
+
+
+def _sample(y: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(y >= 0)
+    return rows[:: len(rows) // SAMPLE + 1]
+
+
+def _drifts(codes: np.ndarray, y: np.ndarray) -> bool:
+    """Whether codes depart from the classes in one direction, by more than chance.
+
+    A score errs both ways. Another visit's diagnosis does not, since few people get better.
+    """
+    counts = pd.crosstab(codes, y)
+    meant = (counts / counts.sum()).idxmax(axis=1).to_numpy()[codes]
+    fewer, more = sorted([np.sum(meant < y), np.sum(meant > y)])
+    return bool(more >= 4 * fewer and more - fewer > 2.5 * np.sqrt(more + fewer))
 
 
 def reveals(values: np.ndarray, y: np.ndarray) -> str | None:

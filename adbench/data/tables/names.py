@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 import pandas as pd
@@ -24,7 +24,6 @@ _NOT_PEOPLE = (
     "|plate|batch|lot|run|scanner|device|form"
 )
 NAME_PART = re.compile("(first|last|sur)name")
-_IDENTIFICATION = re.compile("smell|odou?r|sniffin|upsit|bsit|letter|word|face|finger|emotion")
 _KIN = (
     "family|fam|famil(ie|ia|le)|household|pedigree|twins?(pair)?|pair|sib(ling|ship)|mother|father"
 )
@@ -72,7 +71,7 @@ def tokens(name: str) -> list[str]:
 
 
 def role(name: str) -> str | None:
-    """What a column so named holds: one of the keys of `ROLES`, or None."""
+    """What a column so named holds: a role in `ROLES` or the vocabulary, or None."""
     return _role(name, vocabulary())
 
 
@@ -83,11 +82,17 @@ def _role(name: str, words: Vocabulary) -> str | None:
             return found
     if name == "#":
         return "row"
-    if {"id", "uid", "ptid", "identifier", "mrn"} & set(tokens(name)):
-        if _IDENTIFICATION.match(key(name)):
-            return None  # a test, such as smell ID
-        return "person" if re.search(rf"\b({_WHO})\b", " ".join(tokens(name))) else "identifier"
+    parts = tokens(name)
+    study_id = words.roles.get("person", "id")  # as a part of a longer name
+    if any(re.fullmatch(f"u?id|identifier|mrn|{study_id}", part) for part in parts):
+        return "person" if any(re.fullmatch(_WHO, part) for part in parts) else "identifier"
     return None
+
+
+def scale(name: str) -> tuple[float, float] | None:
+    """The lowest and highest score of the scale that a column is named for, if it is."""
+    spaced, scales = " ".join([*tokens(name), key(name)]), vocabulary().scales
+    return next((scales[start] for start in scales if re.search(rf"\b({start})", spaced)), None)
 
 
 def with_role(table: pd.DataFrame, wanted: str, exclude: Collection[object] = ()) -> str | None:
@@ -111,3 +116,9 @@ def find(name: str, columns: Collection[str] | pd.Index) -> str:
     if len(found) > 1 or found[0] + REPEATED in columns:
         raise InputError(f"Two columns are called '{name}'. Rename or delete one.")
     return found[0]
+
+
+def listed(items: Iterable[str], most: int = 12, between: str = ", ") -> str:
+    """The first items, for a message."""
+    every = list(items)
+    return between.join(every[:most]) + (f" and {len(every) - most} more" if every[most:] else "")

@@ -9,12 +9,13 @@ import pandas as pd
 
 from adbench.contracts.cohort import Source
 from adbench.contracts.schema import Column, Schema
-from adbench.data.tables import codes, columns, encoding, identifiers, names, sites
+from adbench.data.tables import codes, columns, encoding, identifiers, names
 from adbench.data.tables.cells import words
 from adbench.data.tables.dates import is_date
 from adbench.data.tables.forms import join_rows
 from adbench.data.tables.layout import tidy
 from adbench.data.tables.leaks import Guard
+from adbench.data.tables.people import named_people
 from adbench.data.tables.reading import read_table
 from adbench.errors import InputError
 
@@ -33,17 +34,11 @@ def schema_of(
     frame: pd.DataFrame, y: np.ndarray, people: np.ndarray, source: Source
 ) -> tuple[Schema, dict[str, str]]:
     """The schema of a table whose labels are given apart, and why other columns are no features."""
-    table, selection = tidy(frame, every_row=True), source.selection
-    selection.check(table.columns)
-    dropped = {name: why for name in table.columns if (why := selection.reason(name))}
-    dropped |= columns.bookkeeping(table, set(filter(selection.insists, table.columns)))
-    leak = Guard(y, (), (), pd.Series())
-    found = columns.decide(table.drop(columns=list(dropped)), people, source, leak)
-    dropped |= found.dropped
-    if not found.schema:
-        reasons = _listed([f"{name} ({why})" for name, why in dropped.items()])
-        raise InputError(f"No column is left to be a feature: {reasons}.")
-    return Schema(tuple(c.with_range(found.values[c.features[0]]) for c in found.schema)), dropped
+    table = tidy(frame, every_row=True)
+    dropped = columns.not_features(table, {}, source)
+    found = columns.decide(table, dropped, people, source, Guard(y))
+    ranged = (column.with_range(found.values[column.features[0]]) for column in found.schema)
+    return Schema(tuple(ranged)), found.dropped
 
 
 def encode_rows(new: Path | pd.DataFrame, schema: Schema, source: Source) -> Rows:
@@ -59,11 +54,8 @@ def encode_rows(new: Path | pd.DataFrame, schema: Schema, source: Source) -> Row
     others = columns.bookkeeping(table, [column.name for column in found.schema])
     named = [name for name in others if others[name] == identifiers.REASON]
     subject = subject or identifiers.person_column(table, named)
-    who = identifiers.people_in(table[subject]) if subject else None
-    if who is not None and sites.PER_SITE in (source.ids or ""):
-        who = sites.per_site(
-            who, columns.covariates(table, {}, site or names.with_role(table, "site"))
-        )
+    site = site or names.with_role(table, "site")
+    who = named_people(table, subject, site, source) if subject else None
     clocks = names.matching(known.get("time", ""), table.columns)
     dates = (name for name in others if is_date(table[name]))
     visit = names.with_role(table, "visit") or next(chain(clocks, dates), None)
@@ -76,55 +68,39 @@ def apply(table: pd.DataFrame, schema: Schema, source: Source) -> columns.Featur
     wanted = [column for column in schema.columns if column.features]
     if absent := [c.name for c in wanted if not names.matching(c.name, table.columns)]:
         raise InputError(
-            f"The table lacks columns that the training data has: {_listed(absent)}. Add or rename "
-            "them, or train without them, using --drop or --features."
+            f"The table lacks columns that the training data has: {names.listed(absent)}. Add or "
+            "rename them, or train without them, using --drop or --features."
         )
     trained = {column.name for column in wanted}
-    found, doubts, rescaled, far = columns.Features(), {}, [], []
+    found, suspected, rescaled, far = columns.Features(), {}, [], []
     for column in wanted:
-        twins = column.name + names.REPEATED in trained  # both tables have two of this name
-        name = (
-            column.name
-            if twins and column.name in table
-            else names.find(column.name, table.columns)
-        )
+        twins = column.name in table and column.name + names.REPEATED in trained  # in both tables
+        name = column.name if twins else names.find(column.name, table.columns)
         missing, settled = codes.stated_for(name, source.missing)
         column = replace(column, name=name, missing=(*column.missing, *missing))
-        found.schema.append(column)
-        if column.categories:
-            made = columns.encoded(table[name], column)
-            found.values |= dict(zip(column.features, made, strict=True))
-            continue
-        text = codes.without(table[name], column.missing)
-        values = codes.without(
-            encoding.measured(text, found.notes, True), column.missing
-        ).to_numpy()
-        if column.low is not None and column.high is not None:
-            low, high = column.low, column.high
-            outside = set(values[(values < low) | (values > high)].tolist()) & codes.CODES
-            judged = () if settled or column.settled else sorted(outside)
-            verdicts = {code: codes.verdict(name, code, low, high) for code in judged}
-            if "doubtful" in verdicts.values():
-                doubts[name] = [code for code in verdicts if verdicts[code] != "measured"]
-            if blanked := [code for code in verdicts if verdicts[code] == "missing"]:
-                values = np.where(np.isin(values, blanked), np.nan, values)
-                found.notes.append(f"Codes such as 999 or -9 were read as missing in '{name}'.")
-            if _on_another_scale(values, column) and not source.selection.adds(name):
+        values, low, high = table[name], column.low, column.high
+        if not column.categories:
+            values = encoding.measured(codes.without(values, column.missing), found.notes, True)
+            values = codes.without(values, column.missing)
+        if low is not None and high is not None:
+            suspects = {} if settled or column.settled else codes.judge_new(values, low, high)
+            suspected[name] = suspects
+            values = values.mask(values.isin(c for c in suspects if suspects[c] == "missing"))
+            if _on_another_scale(values.to_numpy(), column) and not source.selection.adds(name):
                 rescaled.append(name)
-            elif ((values < 2 * low - high) | (values > 2 * high - low)).any():
+            elif values.min() < 2 * low - high or values.max() > 2 * high - low:
                 far.append(name)
-        found.values[column.features[0]] = values
+        found.add(column, values)
     if rescaled:
         raise InputError(
-            f"The values of {_listed(rescaled)} are on another scale than in the training data. "
-            f"Convert them, or train with --drop '{rescaled[0]}'. If the units and codes are the "
-            f"same, give --features '+{rescaled[0]}'."
+            f"The values of {names.listed(rescaled)} are on another scale than in the training "
+            f"data. Convert them, or train with --drop '{rescaled[0]}'. If the units and codes are "
+            f"the same, give --features '+{rescaled[0]}'."
         )
-    if doubts:
-        raise codes.question(doubts)
-    if far:
+    found.notes += codes.settle(suspected)
+    if units := names.listed(far):
         found.notes.append(
-            f"Some values lie far outside the training data's. Check the units of: {_listed(far)}."
+            f"Some values lie far outside the training data's. Check the units of: {units}."
         )
     return found
 
@@ -140,7 +116,3 @@ def _on_another_scale(values: np.ndarray, column: Column) -> bool:
     recoded = span == high - low == 1 and outside > 0 and len(set(values)) == 2  # 1/2 for 0/1
     crowded = 0 < 5 * span < top - bottom and values.max() < bottom and len(set(values)) > 2
     return bool(outside > 0.75 or recoded or crowded)
-
-
-def _listed(items: list[str]) -> str:
-    return ", ".join(items[:10]) + (f" and {len(items) - 10} more" if items[10:] else "")

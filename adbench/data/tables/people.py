@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from adbench.contracts.cohort import Source
+from adbench.contracts.selection import Selection
 from adbench.data.tables import columns, identifiers, names, sites
 from adbench.data.tables.cells import NUMBER, is_whole, mostly, words
 from adbench.data.tables.dates import times_in
@@ -37,16 +38,15 @@ def find_people(
         if names.role(name) != "row" or (table[name].dtype != float and table[name].is_unique)
     }
     keys = [name for name, why in reasons.items() if why == identifiers.REASON]
-    unwanted = [name for name, why in reasons.items() if why == source.selection.DROPPED]
-    others = [name for name, why in reasons.items() if why in ("", source.selection.UNASKED)]
+    unwanted = [name for name, why in reasons.items() if why == Selection.DROPPED]
+    others = [name for name, why in reasons.items() if why in ("", Selection.UNASKED)]
     named = filter(identifiers.is_named_as_person, unwanted)
     given, subject = subject, subject or identifiers.person_column(table, [*keys, *named])
-    who = np.char.add("row", np.arange(1, len(table) + 1).astype(str))
     if subject:
         check_no_summary(table[subject])
-        who = identifiers.people_in(table[subject])
-    if subject and sites.PER_SITE in (source.ids or ""):
-        who = sites.per_site(who, columns.covariates(table, {}, site))
+        who = named_people(table, subject, site, source)
+    else:
+        who = np.char.add("row", np.arange(1, len(table) + 1).astype(str))
     grouping = Grouping(who, Likeness(table[others], y), source.ids or "", notes)
     if subject:
         grouping.by_parts(pd.Series(who, name=subject))
@@ -86,6 +86,12 @@ def find_people(
     return who, None
 
 
+def named_people(table: pd.DataFrame, subject: str, site: str | None, source: Source) -> np.ndarray:
+    """Each row's person as one column names them, within their site if --ids says so."""
+    who, per_site = identifiers.people_in(table[subject]), sites.PER_SITE in (source.ids or "")
+    return sites.per_site(who, columns.covariates(table, {}, site)) if per_site else who
+
+
 def _mostly_repeats(column: pd.Series) -> bool:
     return column.nunique() < 0.9 * column.count()
 
@@ -95,7 +101,7 @@ def _may_identify(column: pd.Series) -> bool:
     values = column.to_numpy()
     if column.dtype != float:
         return column.nunique() >= len(column) / 20 and not mostly(NUMBER["."], column, 0.5)
-    return is_whole(values) and np.fmax.reduce(values) - np.fmin.reduce(values) >= len(values) / 20
+    return np.fmax.reduce(values) - np.fmin.reduce(values) >= len(values) / 20 and is_whole(values)
 
 
 def _proof(size: float) -> float:
@@ -126,7 +132,7 @@ class Grouping:
         text, gaps = self._named_by(column), column.isna().to_numpy()
         declared = identifiers.declared(text)
         joined = declared is not text and self._join(declared)
-        for stems, telling in identifiers.parts(text):
+        for stems, telling in (part for part in identifiers.parts(text) if part[0] is not text):
             suggestive, rows = telling and identifier, self._firsts()
             stems = np.where(gaps, text, stems)
             count = len(set(stems[rows].tolist()))

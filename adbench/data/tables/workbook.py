@@ -56,6 +56,6 @@ def _grid(sheet: Any) -> pd.DataFrame:
     grid = pd.DataFrame(list(filled.values()), pd.Index(filled, int, name=ROW), dtype=object)
     for span in MERGED.findall(xml):
         column, first, _, last = (bound or 0 for bound in range_boundaries(span.decode()))
-        if first in filled and column <= widest:
-            grid.loc[first:last, column - 1] = grid.at[first, column - 1]
+        if column <= len(filled.get(first, ())):
+            grid.iloc[grid.index.slice_indexer(first, last), column - 1] = filled[first][column - 1]
     return grid.fillna("").astype("string")

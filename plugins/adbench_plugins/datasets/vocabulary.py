@@ -25,7 +25,9 @@ DEMENTIA = adbench.Vocabulary(
         ),
     ),
     roles={
-        "person": "rid|projid|(nacc|oasis)id",
+        "person": "rid|(pt|proj|nacc|oasis)id",
+        # In a test's name, as in Smell_ID, ID stands for identification.
+        "score": r"(smell|odou?r|sniffin|upsit|bsit|letter|word|face|finger|emotion)\w*id\w*",
         "visit": "viscode2?",
         "label": "researchgroup",
         "sex": "pt(sex|gender)",
