@@ -253,3 +253,18 @@ def test_a_labelled_code_among_bare_scores_is_missing_but_an_anchor_is_not(read,
     pyreadstat.write_sav(table, tmp_path / "t.sav", variable_value_labels=labels)
     table.loc[0, "fluency"] = np.nan
     np.testing.assert_array_equal(read(tmp_path / "t.sav", label="dx").x[:, 4:], table.iloc[:, -2:])
+
+
+def test_a_word_processor_s_punctuation_makes_no_new_category(read, clinic):
+    places = ["St Anne’s", "Nord–Ost", *["St Anne's", "Nord-Ost"] * 29]
+    cohort = read(clinic.assign(site=places, home=places), label="dx")
+    assert cohort.covariates["site"][:2].tolist() == ["St Anne's", "Nord-Ost"]
+    assert cohort.features[4:] == ("home=Nord-Ost", "home=St Anne's")
+    assert cohort.x[:2, 4:].tolist() == [[0, 1], [1, 0]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_infinity_is_refused_without_a_warning(read, clinic):
+    clinic.loc[2, "mmse"] = np.inf
+    with pytest.raises(adbench.InputError, match="Row 3, column 'mmse': 'inf'"):
+        read(clinic, label="dx")

@@ -122,6 +122,7 @@ def saved(tmp_path):
         ("Site,North\nBy,clerk\ndx,a,b\nNC,1,2\nAD,2,3\n", [1, 2]),
         (",Scores,,\ndx,a,b,c\nNC,1,2,3\nAD,2,3,4\n", [1, 2]),
         ("a\n1\n2\n", [1, 2]),
+        ("dx,a\nNC,north\0\nAD,south\n", ["north", "south"]),
         ("Memory clinic, spring\ndx,a\nNC,21/30\nAD,9/30\n", [21, 9]),
     ],
 )

@@ -48,6 +48,7 @@ CHARACTERS = {
     **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},  # full-width
     ord("−"): ord("-"),
 }
+_TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")
 _GAPS = pa.array([*MISSING, *MISSING_AMONG_NUMBERS])
 _SIMPLE = re.compile(r"[-\w.,/]*", re.ASCII).fullmatch
 _BARE = re.compile(r"[-\w]*", re.ASCII).fullmatch  # nothing to clean, as in most identifiers
@@ -60,6 +61,11 @@ def plain(text: object) -> str:
         return text
     words = " ".join(normalize("NFC", text).translate(CHARACTERS).split())
     return re.sub(r"""^"(.*)"$|^="(.*)"$|^'(?=[-+=@])""", r"\1\2", words)
+
+
+def folded(word: str) -> str:
+    """What a word's spellings share, whatever their case, typography or final full stop."""
+    return word.casefold().translate(_TYPOGRAPHY).removesuffix(".")
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -30,7 +30,7 @@ def is_date(column: pd.Series) -> bool:
         return mostly(DATE, column, 0.5)
     if NAMED.search(str(column.name)):
         return bool(column.median() > 3000)
-    days = (head := column.to_numpy()[:200])[~np.isnan(head)]
+    days = (head := column.to_numpy()[:200])[np.isfinite(head)]
     if len(days) < 30 or not is_whole(days):
         return False
     excel = (days >= 36526) & (days < 48000)  # its day numbers from 2000 to 2031

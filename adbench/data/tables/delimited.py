@@ -59,7 +59,7 @@ def _head(data: bytes) -> tuple[list[str], str, tuple[list[str], ...], tuple[int
 
     lines = list(islice(TextIOWrapper(BytesIO(data), "utf-8", newline=""), layout.HEAD))
     sample = "".join(lines[: max(3, 50_000 // max(map(len, lines), default=1))])[:200_000]
-    sample = LONG_WORD.sub(r"\1", sample)
+    sample = LONG_WORD.sub(r"\1", sample).replace("\0", "")
     dialects = (Detector().detect(sample, delimiters=list(among)) for among in (",;\t|", " "))
     delimiter = next((found.delimiter for found in dialects if found and found.delimiter), ",")
     reader = csv.reader(lines, delimiter=delimiter)
@@ -68,10 +68,10 @@ def _head(data: bytes) -> tuple[list[str], str, tuple[list[str], ...], tuple[int
 
 
 def _utf8(data: bytes) -> bytes:
-    if data.isascii() and b"\0" not in data[:1000]:  # nothing to decode, so spare two copies
+    if data.isascii() and b"\0" not in data[:4]:  # nothing to decode, so spare two copies
         return data
     decoded = from_bytes(data, threshold=1, cp_isolation=ENCODINGS).best()
-    if decoded is None or "\0" in str(decoded)[:1000]:
+    if decoded is None or "\0" in str(decoded)[:1000].partition("\n")[0]:
         raise InputError("It is not a table. Save it as CSV (UTF-8), Excel or Parquet.")
     return str(decoded).removeprefix("\ufeff").encode()
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from adbench.contracts.cohort import SMALLEST_GROUP
 from adbench.contracts.schema import Column
-from adbench.data.tables import codes, names
-from adbench.data.tables.cells import MISSING_AMONG_NUMBERS, is_number, mostly, numbers, words
+from adbench.data.tables import cells, codes, names
+from adbench.data.tables.cells import MISSING_AMONG_NUMBERS, folded, mostly, numbers, words
 from adbench.errors import InputError
 
 MAX_CATEGORIES = 30
@@ -68,21 +68,21 @@ def spelled(column: pd.Series) -> pd.Series:
     if is_checkbox(column):
         return column.notna().map({True: "yes", False: "no"}).astype(object)
     known = SEXES if names.role(str(column.name)) == "sex" else ANSWERS
-    folded = {word.casefold() for word in column.dropna().unique()}
-    said = {known[word] for word in folded - {"none"} if word in known}
-    others = folded - known.keys() - MISSING_AMONG_NUMBERS
+    used = {word.casefold() for word in column.dropna().unique()}
+    said = {known[word] for word in used - {"none"} if word in known}
+    others = used - known.keys() - MISSING_AMONG_NUMBERS
     # Beside an unknown letter, M need not be male: H and M are hombre and mujer.
     if not said or (others and said != {"male", "female"}):
         return one_case(column)
-    none = "no" if said == {"yes"} and "true" not in folded else np.nan
+    none = "no" if said == {"yes"} and "true" not in used else np.nan
     return one_case(column, {**dict.fromkeys(MISSING_AMONG_NUMBERS, np.nan), **known, "none": none})
 
 
 def one_case(column: pd.Series, given: Mapping[str, object] | None = None) -> pd.Series:
-    """Each word as `given` for its lower case, or else in its commonest case."""
-    spellings = dict(given or {})
+    """Each word as `given`, or else in its commonest spelling."""
+    spellings = {folded(word): spelling for word, spelling in (given or {}).items()}
     common = column.value_counts().index
-    return column.map({word: spellings.setdefault(word.casefold(), word) for word in common})
+    return column.map({word: spellings.setdefault(folded(word), word) for word in common})
 
 
 def categorical(column: pd.Series, people: np.ndarray) -> Column | str:
@@ -107,13 +107,13 @@ def categorical(column: pd.Series, people: np.ndarray) -> Column | str:
 
 def indicators(text: pd.Series, column: Column) -> list[np.ndarray]:
     """A 0/1 array for each of a column's features, which is missing where the word is."""
-    places = {_folded(category): place for place, category in enumerate(column.categories)}
+    places = {folded(category): place for place, category in enumerate(column.categories)}
     known = SEXES if "male" in places else {**ANSWERS, "1": "yes", "0": "no"}
     fallback = places.get("yes" if column.checkbox else RARE)
     rows, distinct = pd.factorize(codes.without(words(text, dash=True), column.missing))
     found: list[int | None] = []
     for word in distinct:
-        place = places.get(_folded(word), places.get(known.get(_folded(word), ""), fallback))
+        place = places.get(folded(word), places.get(known.get(folded(word), ""), fallback))
         if place is None and word.casefold() not in MISSING_AMONG_NUMBERS:
             raise InputError(
                 f"Row {text.index[rows == len(found)][0]}, column '{text.name}': '{word[:30]}' "
@@ -125,20 +125,16 @@ def indicators(text: pd.Series, column: Column) -> list[np.ndarray]:
     return [np.where(np.isnan(held), np.nan, held == n) for n in range(len(column.features))]
 
 
-def _folded(word: str) -> str:
-    return word.casefold().removesuffix(".")
-
-
-def _stray(cells: pd.Series) -> InputError:
-    not_numbers = cells[~cells.map(is_number).astype(bool)]
-    row, word = next(iter((not_numbers if len(not_numbers) else cells).items()))
-    place = f"Row {row}, column '{cells.name}': '{word[:30]}'"
-    if is_number(word):
+def _stray(odd: pd.Series) -> InputError:
+    not_numbers = odd[~odd.map(cells.is_number).astype(bool)]
+    row, word = next(iter((not_numbers if len(not_numbers) else odd).items()))
+    place = f"Row {row}, column '{odd.name}': '{word[:30]}'"
+    if cells.is_number(word):
         return InputError(
             f"{place} could have a decimal mark or a thousands separator. Save the column with "
-            f"decimal points and no separators, or leave it out with --drop '{cells.name}'."
+            f"decimal points and no separators, or leave it out with --drop '{odd.name}'."
         )
     return InputError(
         f"{place} is not a number. Correct the cell, name it with --missing if it means that there "
-        f"is no value, delete a row of units or totals, or give --drop '{cells.name}'."
+        f"is no value, delete a row of units or totals, or give --drop '{odd.name}'."
     )

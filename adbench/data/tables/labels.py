@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from adbench.contracts.cohort import UNLABELLED
+from adbench.data.tables import cells
 from adbench.data.tables.cells import MISSING_AMONG_NUMBERS, words
 from adbench.data.tables.names import key
 from adbench.data.vocabulary import vocabulary
@@ -82,7 +83,7 @@ def stage_names() -> list[str]:
 
 
 def _folded(value: str) -> str:
-    return re.sub(r"(?<=\w)[-_ ](?=[^\W\d])", "", value.casefold().removesuffix("."))
+    return re.sub(r"(?<=\w)[-_ ](?=[^\W\d])", "", cells.folded(value))
 
 
 def _members(classes: Sequence[str], spellings: dict[str, str]) -> dict[str, str]:
