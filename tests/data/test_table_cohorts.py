@@ -1,10 +1,13 @@
 """Classes, people, features and leaks in a plain table."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import adbench
+from adbench.contracts.selection import Selection
 from adbench.data.tables import encode_rows
 
 SCORES = ("age", "mmse", "volume", "recall")
@@ -317,6 +320,14 @@ def test_another_scale_is_asked_about(read, clinic, old, new):
         encode_rows(rows, schema, adbench.Source())
     vouched = encode_rows(rows, schema, adbench.Source(features=("+v",)))
     assert vouched.x[:, -1].tolist() == rows["v"].tolist()
+
+
+def test_the_selection_is_not_rebuilt_for_each_column(read, monkeypatch):
+    """That took time in proportion to the square of a table's width."""
+    monkeypatch.setattr("adbench.contracts.cohort.Selection", built := Mock(wraps=Selection))
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 100))).add_prefix("v")
+    assert len(read(table.assign(dx=["NC", "AD"] * 10), label="dx").features) == 100
+    assert 0 < built.call_count < 10
 
 
 def close_score(spelled):

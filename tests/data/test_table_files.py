@@ -2,6 +2,7 @@
 
 import gzip
 import zipfile
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import adbench
-from adbench.data.tables import encode_rows, layout, reading
+from adbench.data.tables import encode_rows, layout, reading, workbook
 
 
 @st.composite
@@ -185,6 +186,14 @@ def test_the_sheet_with_the_label_is_chosen(read, clinic, tmp_path):
     with pytest.raises(adbench.InputError, match="several tables: first, second"):
         read(path, label="dx")
     assert len(read(path, settings={"sheet": "Second"}, label="dx").y) == 30
+
+
+def test_a_workbook_is_parsed_once_until_it_changes(read, clinic, tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook, "_grid", parse := Mock(wraps=workbook._grid))
+    for rows in (50, 40):
+        clinic[:rows].to_excel(tmp_path / "t.xlsx", index=False)
+        assert len(read(tmp_path / "t.xlsx", label="dx").y) == rows
+    assert parse.call_count == 2
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.zip", "t.xlsx", "t.parquet"])

@@ -43,7 +43,8 @@ def read_delimited(data: bytes, text: Collection[str], only: Collection[str]) ->
     words = layout.verbatim(list(titles.values()), text)
     as_text = {str(place): title in words for place, title in titles.items()}
     frame = _body(body, delimiter, len(header), as_text, mark, first=top + 2)
-    _check_quotes(frame, delimiter, len(header))
+    if b'"' in data:
+        _check_quotes(frame, delimiter, len(header))
     return layout.tidy(frame.set_axis(list(titles.values()), axis=1), text, mark=mark)
 
 

@@ -77,7 +77,7 @@ class Guard:
         if not _follows(counts, 0.6 if same_values or len(text) == len(self.written) else 0.8):
             return False
         worded = same_values and not all(map(is_number, text))
-        return worded or _drifts(codes[present], self.y[self.rows][present]) or None
+        return worded or _progresses(codes[present], self.y[self.rows][present]) or None
 
 
 def _sample(y: np.ndarray) -> np.ndarray:
@@ -85,15 +85,15 @@ def _sample(y: np.ndarray) -> np.ndarray:
     return rows[:: len(rows) // SAMPLE + 1]
 
 
-def _drifts(codes: np.ndarray, y: np.ndarray) -> bool:
-    """Whether codes depart from the classes in one direction, by more than chance.
+def _progresses(codes: np.ndarray, y: np.ndarray) -> bool:
+    """Whether codes depart from the classes towards the more severe, by more than chance.
 
-    A score errs both ways. Another visit's diagnosis does not, since few people get better.
+    A score errs both ways. A later diagnosis does not, since few people get better.
     """
     counts = pd.crosstab(codes, y)
     meant = (counts / counts.sum()).idxmax(axis=1).to_numpy()[codes]
-    fewer, more = sorted([np.sum(meant < y), np.sum(meant > y)])
-    return bool(more >= 4 * fewer and more - fewer > 2.5 * np.sqrt(more + fewer))
+    worse, better = np.sum(meant > y), np.sum(meant < y)
+    return bool(worse >= 4 * better and worse - better > 2.5 * np.sqrt(worse + better))
 
 
 def reveals(values: np.ndarray, y: np.ndarray) -> str | None:
