@@ -90,7 +90,7 @@ def tidy(
     titles = [plain(name) for name in frame.columns]
     kept = verbatim(titles, text)
     columns = [c if c.dtype.kind in "iuf" else c.astype("string") for _, c in frame.items()]
-    heads = (column.head(300).dropna().tolist() for column in columns if column.dtype == "string")
+    heads = (c.array[:300].to_numpy(na_value="") for c in columns if c.dtype == "string")
     mark = mark or decimal_mark(chain.from_iterable(heads))
     table: dict[str, pd.Series] = {}
     for place, (title, column) in enumerate(zip(titles, columns, strict=True), 1):
