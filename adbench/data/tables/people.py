@@ -207,7 +207,7 @@ class Grouping:
 
     def _named_by(self, column: pd.Series) -> np.ndarray:
         """A column as text. Person 7, who has no family's number, is kept apart from family 7."""
-        text = words(column).to_numpy(str)
+        text = (words(column) if column.dtype == float else column).to_numpy(str)
         if not column.hasnans:
             return text
         alone = np.where(np.isin(self.who, text), np.char.add(self.who, " alone"), self.who)
