@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from tempfile import TemporaryDirectory
 from unittest import mock
 
 import numpy as np
@@ -19,7 +20,6 @@ from tabulate import tabulate
 
 import adbench
 from adbench.config.registry import Registry
-from adbench.methods.neural import compiler
 from adbench.runner.allocator import keep_freed_memory
 from plain_tables import SETTINGS, Loop
 
@@ -62,7 +62,7 @@ def compare(name: str, args: argparse.Namespace) -> dict[str, float]:
     plain(name, trains[0], 10)  # both sides import their libraries before they are timed
     short.fit_stack(trains[:1])
     plains, figures = [timed(loop)], {}
-    with mock.patch.object(compiler, "load_or_compile", return_value=None):
+    with mock.patch.dict(os.environ, CXX="none"):
         stacks = {"not compiled": timed(stack)}
     if args.compile:
         with mock.patch.dict(os.environ, ADBENCH_COMPILE="always"):
@@ -88,7 +88,8 @@ def main() -> None:
     args = parser.parse_args()
     torch.set_num_threads(1)
     keep_freed_memory()  # for both sides
-    rows = {name: compare(name, args) for name in args.methods.split(",")}
+    with TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
+        rows = {name: compare(name, args) for name in args.methods.split(",")}
     columns = list(next(iter(rows.values())))
     means = {c: statistics.geometric_mean([row[c] for row in rows.values()]) for c in columns}
     table = [[name, *row.values()] for name, row in (rows | {"geometric mean": means}).items()]

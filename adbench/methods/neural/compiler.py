@@ -51,7 +51,12 @@ def should_trace(calls: int) -> bool:
 
 
 def should_compile(seconds: float) -> bool:
-    return _chosen(seconds >= COMPILE_FROM)
+    return _chosen(seconds >= COMPILE_FROM) and bool(shutil.which(os.environ.get("CXX", "g++")))
+
+
+def cache_folder(*network: object) -> Path:
+    """Where the code for this method and network is kept. It exists once there is some."""
+    return Path(platformdirs.user_cache_dir("adbench"), "compiled", digest(*network))
 
 
 def _chosen(pays_back: bool) -> bool:
@@ -68,8 +73,8 @@ class Diverged(Exception):
 class Traced:
     """Runs the gradient as compiled code if there is any, and else as a list of operations."""
 
-    def __init__(self, gradient: Gradient, may_compile: bool) -> None:
-        self.gradient, self.may_compile = gradient, may_compile
+    def __init__(self, gradient: Gradient, cache: Path, may_compile: bool) -> None:
+        self.gradient, self.cache, self.may_compile = gradient, cache, may_compile
         self.programs: list[Program] = []  # the quickest first
         self.structure: TreeSpec  # of the outputs, known from the first call
         self.calls = 0
@@ -102,7 +107,7 @@ class Traced:
         try:
             graph = trace(flat, tensors)
             self.programs = [torch.no_grad()(lambda tensors: graph.forward(*tensors))]
-            if compiled := load_or_compile(graph, tensors, self.may_compile):
+            if compiled := load_or_compile(graph, tensors, self.cache, self.may_compile):
                 self.programs.insert(0, compiled)
         except Exception as error:  # the gradient itself has just run, so training can go on
             if is_out_of_memory(error):
@@ -112,17 +117,16 @@ class Traced:
 
 
 def load_or_compile(
-    graph: fx.GraphModule, inputs: list[Tensor], may_compile: bool
+    graph: fx.GraphModule, inputs: list[Tensor], cache: Path, may_compile: bool
 ) -> Program | None:
     """The graph as machine code, cached by its operations and constants so as never to be stale."""
     captured = [attrgetter(node.target)(graph) for node in graph.graph.find_nodes(op="get_attr")]
     constants = [(x.tolist(), x.stride(), str(x.dtype)) for x in captured]
     layouts = [(x.shape, x.stride(), str(x.dtype)) for x in inputs]
     machine = platform.node(), torch.__version__, torch.get_num_threads()
-    name = digest(graph.code, constants, layouts, machine, EXACT)
-    path = Path(platformdirs.user_cache_dir("adbench"), "compiled", f"{name}.pt2")
+    path = cache / f"{digest(graph.code, constants, layouts, machine, EXACT)}.pt2"
     if not _is_whole(path):
-        if not (may_compile and shutil.which(os.environ.get("CXX", "g++"))):
+        if not may_compile:
             return None
         with replacing(path) as scratch, warnings.catch_warnings(action="ignore"):
             _compile(graph, inputs, scratch)

@@ -15,14 +15,21 @@ from torch import nn
 
 from adbench.contracts.method import CPU_STACK, GPU_STACK
 from adbench.methods.neural.backends import float32_products
-from adbench.methods.neural.compiler import Diverged, Traced, should_compile, should_trace
+from adbench.methods.neural.compiler import (
+    Diverged,
+    Traced,
+    cache_folder,
+    should_compile,
+    should_trace,
+)
 from adbench.methods.neural.objective import Objective, Unstackable
 from adbench.methods.neural.trainer import Fit, Gradient, Stack, phases
 
 if TYPE_CHECKING:
     from adbench.methods.neural.base import Neural
 
-CACHED_WEIGHTS = 650_000  # a CPU slows down on a stack with more weights than this
+# The most weights in a stack on a CPU. More of them save Python's time, but overflow the cache.
+WEIGHTS, COMPILED_WEIGHTS = 650_000, 250_000
 SIZES = 10, 25, 50, 100, CPU_STACK  # round numbers, so that runs share their compiled code
 SMALL_PRODUCT = 16**3  # torch sends smaller matrix products by a route that rounds differently
 OUTSIDE_THE_LOSS = {"lr_schedule", "seed_offset", "max_columns"}
@@ -72,17 +79,20 @@ def _train_stacked(fits: list[Fit], varying: Sequence[str], pad: bool) -> dict[F
     fits = sorted(fits, key=lambda fit: fit.method.steps)
     method, train = fits[-1].method, fits[-1].train
     objective = _objective(fits[0], stacked=True)
-    size = _stack_size(objective, fits) if pad else 1
-    stacks = [fits[start : start + size] for start in range(0, len(fits), size)]
-    traced = train.device == "cpu" and should_trace(method.steps * len(stacks))
-
-    eager = _eager(objective, method)
+    cache = cache_folder(type(method).__qualname__, objective.sizes)
     seconds_a_step = len(fits) * method.cost(train.x.shape, train.device) / method.steps
-    programs = {
-        phase: Traced(eager[phase], should_compile(steps * seconds_a_step))
+    may_compile = {
+        phase: should_compile(steps * seconds_a_step)
         for phase, steps in Counter(map(method.phase, range(method.steps))).items()
-        if traced and steps >= method.steps / 10
+        if steps >= method.steps / 10
     }
+    compiled = cache.exists() or any(may_compile.values())
+    size = _stack_size(objective, fits, COMPILED_WEIGHTS if compiled else WEIGHTS) if pad else 1
+    stacks = [fits[start : start + size] for start in range(0, len(fits), size)]
+
+    eager, programs = _eager(objective, method), {}
+    if train.device == "cpu" and should_trace(method.steps * len(stacks)):
+        programs = {phase: Traced(eager[phase], cache, may) for phase, may in may_compile.items()}
 
     def trained(gradients: Mapping[Hashable, Gradient]) -> dict[Fit, nn.Module]:
         nets: dict[Fit, nn.Module] = {}
@@ -98,7 +108,7 @@ def _train_stacked(fits: list[Fit], varying: Sequence[str], pad: bool) -> dict[F
         return trained(eager)
 
 
-def _stack_size(objective: Objective, fits: Sequence[Fit]) -> int:
+def _stack_size(objective: Objective, fits: Sequence[Fit], most_weights: int) -> int:
     """One size for all of a group's stacks, so that one program serves them."""
     smallest, largest = 1, GPU_STACK
     if fits[0].train.device == "cpu":
@@ -106,7 +116,7 @@ def _stack_size(objective: Objective, fits: Sequence[Fit]) -> int:
         matrices = [shape.numel() for shape in objective.shapes.values() if len(shape) == 2]
         product = rows * min(matrices, default=SMALL_PRODUCT)
         smallest = min(max(5, SMALL_PRODUCT // product + 1), CPU_STACK)
-        fitting = [size for size in SIZES if size * sum(objective.sizes) <= CACHED_WEIGHTS]
+        fitting = [size for size in SIZES if size * sum(objective.sizes) <= most_weights]
         largest = max(fitting, default=SIZES[0])
     return max(smallest, math.ceil(len(fits) / math.ceil(len(fits) / largest)))
 

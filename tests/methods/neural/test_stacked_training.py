@@ -1,11 +1,9 @@
 import itertools
 import pickle
 from dataclasses import dataclass, replace
-from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
-import platformdirs
 import pytest
 import torch
 from torch import nn
@@ -136,7 +134,7 @@ def test_a_trace_that_goes_wrong_later_leaves_no_mark(monkeypatch):
         def loss(self, step):
             return cross_entropy(step.net(step.x), step.y)
 
-    def wrong_from_the_third_step(graph, inputs, may_compile):
+    def wrong_from_the_third_step(graph, inputs, cache, may_compile):
         calls = itertools.count(1)
         return lambda x: [out * (1 if next(calls) < 3 else -1) for out in graph.forward(*x)]
 
@@ -149,21 +147,21 @@ def test_a_trace_that_goes_wrong_later_leaves_no_mark(monkeypatch):
 
 
 def test_compiled_code_is_never_stale_or_damaged(compiler_cache):
-    x = [torch.ones(3)]
+    x, cache = [torch.ones(3)], compiler.cache_folder("scaled")
 
     def scaled(factor):
         weight = nn.Parameter(torch.full((3,), factor), requires_grad=False)
         return compiler.trace(lambda x: [x * weight], x)
 
-    assert compiler.load_or_compile(scaled(2.0), x, True)(x)[0].tolist() == [2, 2, 2]
-    assert compiler.load_or_compile(scaled(3.0), x, False) is None
+    assert compiler.load_or_compile(scaled(2.0), x, cache, True)(x)[0].tolist() == [2, 2, 2]
+    assert compiler.load_or_compile(scaled(3.0), x, cache, False) is None
 
-    packages = Path(platformdirs.user_cache_dir("adbench")).rglob("*.pt2")
+    packages = cache.glob("*.pt2")
     whole = {path: path.read_bytes() for path in packages}
     for path, content in whole.items():
         middle = len(content) // 2
         path.write_bytes(content[:middle] + bytes(4096) + content[middle + 4096 :])
-    loaded = compiler.load_or_compile(scaled(2.0), x, False)
+    loaded = compiler.load_or_compile(scaled(2.0), x, cache, False)
     for path, content in whole.items():
         path.write_bytes(content)
     assert loaded is None

@@ -132,7 +132,8 @@ def test_the_losses_when_compiled(compiler_cache):
         return [propagated(graph, z), *losses]
 
     inputs = [graph.z_target, *inputs]
-    program = compiler.load_or_compile(compiler.trace(outputs, inputs), inputs, True)
+    traced = compiler.trace(outputs, inputs)
+    program = compiler.load_or_compile(traced, inputs, compiler.cache_folder("losses"), True)
     values = [spread.probabilities, *(x for each in expected for x in (each.grad, each.loss))]
     for found, value in zip(program(inputs), values, strict=True):
         same(found, value)
