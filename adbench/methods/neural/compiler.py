@@ -73,8 +73,9 @@ class Diverged(Exception):
 class Traced:
     """Runs the gradient as compiled code if there is any, and else as a list of operations."""
 
-    def __init__(self, gradient: Gradient, cache: Path, may_compile: bool) -> None:
-        self.gradient, self.cache, self.may_compile = gradient, cache, may_compile
+    def __init__(self, gradient: Gradient, steps: int, cache: Path, may_compile: bool) -> None:
+        self.gradient, self.steps = gradient, steps  # for each stack
+        self.cache, self.may_compile = cache, may_compile
         self.programs: list[Program] = []  # the quickest first
         self.structure: TreeSpec  # of the outputs, known from the first call
         self.calls = 0
@@ -82,10 +83,10 @@ class Traced:
     def __call__(self, requests: Sequence[Request], inputs: Inputs) -> Outputs:
         self.calls += 1
         tensors = tree_leaves(inputs)
-        if self.programs and self.calls.bit_count() > 1:
+        if self.programs and self.calls.bit_count() > 1 and self.calls % self.steps:
             return tree_unflatten(self.programs[0](tensors), self.structure)
 
-        # At calls 1, 2, 4, 8 and so on, the program is compared with the gradient itself.
+        # At calls 1, 2, 4, 8 and so on, and at each stack's last, the program is checked.
         outputs = self.gradient(requests, inputs)
         expected, self.structure = tree_flatten(outputs)
         if self.calls == 1:

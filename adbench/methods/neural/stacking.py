@@ -81,18 +81,18 @@ def _train_stacked(fits: list[Fit], varying: Sequence[str], pad: bool) -> dict[F
     objective = _objective(fits[0], stacked=True)
     cache = cache_folder(type(method).__qualname__, objective.sizes)
     seconds_a_step = len(fits) * method.cost(train.x.shape, train.device) / method.steps
-    may_compile = {
-        phase: should_compile(steps * seconds_a_step)
-        for phase, steps in Counter(map(method.phase, range(method.steps))).items()
-        if steps >= method.steps / 10
-    }
-    compiled = cache.exists() or any(may_compile.values())
+    lengths = Counter(map(method.phase, range(method.steps)))
+    compiled = cache.exists() or should_compile(max(lengths.values()) * seconds_a_step)
     size = _stack_size(objective, fits, COMPILED_WEIGHTS if compiled else WEIGHTS) if pad else 1
     stacks = [fits[start : start + size] for start in range(0, len(fits), size)]
 
-    eager, programs = _eager(objective, method), {}
-    if train.device == "cpu" and should_trace(method.steps * len(stacks)):
-        programs = {phase: Traced(eager[phase], cache, may) for phase, may in may_compile.items()}
+    eager = _eager(objective, method)
+    traced = train.device == "cpu" and should_trace(method.steps * len(stacks))
+    programs = {
+        phase: Traced(eager[phase], steps, cache, should_compile(steps * seconds_a_step))
+        for phase, steps in lengths.items()
+        if traced and steps >= method.steps / 10
+    }
 
     def trained(gradients: Mapping[Hashable, Gradient]) -> dict[Fit, nn.Module]:
         nets: dict[Fit, nn.Module] = {}

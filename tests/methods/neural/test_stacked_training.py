@@ -146,6 +146,25 @@ def test_a_trace_that_goes_wrong_later_leaves_no_mark(monkeypatch):
         np.testing.assert_array_equal(predictions(method, [problem(0)]), eager)
 
 
+def test_a_term_that_starts_late_and_cannot_be_traced_is_noticed(monkeypatch):
+    class ThroughNumpy(torch.autograd.Function):
+        forward = staticmethod(lambda x: torch.from_numpy(np.tanh(x.detach().numpy())))
+        setup_context = staticmethod(lambda ctx, inputs, output: None)
+        backward = staticmethod(lambda ctx, grad: grad)
+        vmap = staticmethod(lambda info, dims, x: (ThroughNumpy.apply(x), dims[0]))
+
+    class Late(adbench.Neural):
+        def loss(self, step):
+            extra = ThroughNumpy.apply(step.net(step.u)).square().mean()
+            return cross_entropy(step.net(step.x), step.y) + (step.t >= 9) * extra
+
+    method = Late(steps=12, architecture="mlp")
+    eager = predictions(method, [problem(0)])
+    monkeypatch.setattr(compiler, "TRACE_FROM", 0)
+    with pytest.warns(UserWarning, match="trained again"):
+        np.testing.assert_array_equal(predictions(method, [problem(0)]), eager)
+
+
 def test_compiled_code_is_never_stale_or_damaged(compiler_cache):
     x, cache = [torch.ones(3)], compiler.cache_folder("scaled")
 
