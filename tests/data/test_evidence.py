@@ -1,6 +1,7 @@
 """Properties of the table reader, on generated cohorts."""
 
 from hashlib import sha256
+from uuid import NAMESPACE_OID, uuid5
 
 import numpy as np
 import pandas as pd
@@ -69,6 +70,14 @@ def test_a_column_of_any_name_groups_rows_that_are_alike(read, name):
         ("Dossier", lambda person, visit: 100 + person + visit / 10),
         ("code", lambda person, visit: f"{100 + person}20190{visit}{10 + person % 17}"),
         ("pseudonym", lambda person, visit: f"{sha256(bytes([person])).hexdigest()[:8]}_{visit}"),
+        ("pseudonym", lambda person, visit: f"{uuid5(NAMESPACE_OID, str(person))}_{visit}"),
+        (
+            "pseudonym",
+            lambda person, visit: uuid5(NAMESPACE_OID, str(person)).hex[:8] + "_ABC"[visit],
+        ),
+        ("sample_id", lambda person, visit: 1000 + person + visit / 10),
+        ("subject", lambda person, visit: 10_000 * visit + person),
+        ("subject", lambda person, visit: f"{2018 + visit}{person:04}"),
         ("born", lambda person, _: f"19{30 + person % 20}-0{1 + person % 9}-{10 + person % 17}"),
     ],
 )

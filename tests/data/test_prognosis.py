@@ -197,6 +197,9 @@ def test_columns_that_record_the_follow_up_are_no_features(read, study):
         q8=(onset <= 24).astype(int),
         fluency_last=people.fluency.transform("last"),
         fluency_2y=people.fluency.shift(-2),
+        fluency_t2=people.fluency.shift(-1),
+        naming_w1=np.random.default_rng(1).normal(size=len(study)),
+        naming_w2=np.random.default_rng(2).normal(size=len(study)),
         eeg_delta=np.random.default_rng(0).normal(size=len(study)),
         flag=ever.astype(int),
         seen=people.month.transform("size"),
@@ -204,7 +207,7 @@ def test_columns_that_record_the_follow_up_are_no_features(read, study):
         memory_m12=people.memory.shift(-1),
     )
     cohort = read(leaky, **OPTIONS)
-    assert cohort.features == ("age", "memory", "fluency", "eeg_delta")
+    assert cohort.features == ("age", "memory", "fluency", "naming_w1", "eeg_delta")
     assert {"month", "flag", "seen", "exit_age", "memory_m12"} <= set(cohort.dropped)
     insisted = read(leaky, **OPTIONS, features="+seen")
     assert insisted.features == (*cohort.features, "seen")

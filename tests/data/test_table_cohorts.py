@@ -352,3 +352,30 @@ def test_a_scale_s_name_or_the_label_s_own_words_settle_that_doubt(read, clinic)
     assert read(clinic.assign(CDR=cdr), label="dx").x[:, -1].tolist() == cdr.tolist()
     table = clinic.assign(dx=words[np.arange(60) % 3], danach=close_score(words))
     assert read(table, label="dx").dropped["danach"] == "is another diagnosis"
+
+
+def test_a_later_diagnosis_is_caught_under_a_scale_s_name(read):
+    rng = np.random.default_rng(0)
+    dx = np.arange(300) % 3
+    later = np.minimum(dx + (rng.random(300) < 0.25), 2) + 1
+    table = pd.DataFrame({"dx": dx, "score": rng.normal(size=300), "gds_stage": later})
+    assert read(table, label="dx").features == ("score",)
+
+
+def test_an_en_dash_beside_a_plus_is_a_negative_result(read, clinic):
+    cohort = read(clinic.assign(amyloid=["+", "–"] * 30), label="dx")
+    assert cohort.features[-2:] == ("amyloid=+", "amyloid=-")
+    assert cohort.x[:, -1].tolist() == [0, 1] * 30
+
+
+def test_a_percentile_is_not_held_to_its_scale_s_range(read, clinic):
+    table = clinic.assign(moca_percentile=[*range(1, 30)] * 2 + [95, 98])
+    with pytest.raises(adbench.InputError, match="95,98 in 'moca_percentile'"):
+        read(table, label="dx")
+
+
+def test_a_stored_schema_keeps_categories_that_differ_by_a_dash():
+    bands = "60-69", "60–69"
+    schema = adbench.Schema((adbench.Column("band", "", ("hyphen", "dash"), bands),))
+    rows = adbench.encode_rows(pd.DataFrame({"band": bands}), schema, adbench.Source())
+    assert rows.x.tolist() == [[1, 0], [0, 1]]

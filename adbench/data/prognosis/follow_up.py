@@ -4,6 +4,7 @@ They are judged on first visits alone, so that no later value has a say in any p
 """
 
 import re
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
@@ -25,9 +26,10 @@ LATER = re.compile(
 # Words that mean "later" only beside the same measure without them: MMSE_last, but not EEG_delta.
 AFTERWARDS = re.compile(
     r"\b(last|latest|final|next|end|exit|later|post|worst|slope|delta|change|chg|diff|decline"
-    r"|[1-9]\d? ?(m|mo|months?|y|yrs?|years?)|(m|y|yr|year|wave) ?0?[1-9]\d?)\b"
+    r"|retest|[1-9]\d? ?(m|mo|months?|y|yrs?|years?)|(m|y|yr|year|wave|fu) ?0?[1-9]\d?)\b"
 )
 AT_FIRST = re.compile(r"\b(bl|base|baseline|first|init|initial|pre|at|m0+|y0|wave ?1)\b")
+OCCASION = re.compile(r"\b(?:t|tp|time|timepoint|w) ?(\d\d?)\b")  # the lowest is the first visit
 
 
 def follow_up_columns(
@@ -118,14 +120,14 @@ def _followed_least(group: np.ndarray, followed: np.ndarray) -> bool:
 
 
 def _measured_again(names: pd.Index) -> set[str]:
-    """Names that are another's but for a word such as "last" or "2y"."""
-    plain = {name: AT_FIRST.sub("", _spaced(name)) for name in names}
-    firsts = {tuple(words.split()) for words in plain.values() if words.strip()}
-    return {
-        name
-        for name, words in plain.items()
-        if AFTERWARDS.search(words) and tuple(AFTERWARDS.sub("", words).split()) in firsts
-    }
+    """Names that are another's but for a word such as "last", "2y" or "t2"."""
+    measures: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
+    for name in names:
+        words = AT_FIRST.sub("", _spaced(name))
+        when = int(numbered[1]) if (numbered := OCCASION.search(words)) else 0
+        if measure := tuple(AFTERWARDS.sub("", OCCASION.sub("", words)).split()):
+            measures[measure][name] = np.inf if AFTERWARDS.search(words) else when
+    return {name for when in measures.values() for name in when if when[name] > min(when.values())}
 
 
 def _spaced(name: str) -> str:

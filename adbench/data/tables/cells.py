@@ -98,7 +98,7 @@ def words(column: pd.Series, dash: bool = False) -> pd.Series:
     text = values.tolist()
     if values.inferred_type != "string" or not _BARE("".join(text)):
         text = [whole[1] if (whole := _WHOLE(word)) else word for word in map(plain, text)]
-        text = _without_stray_stops(text)
+        text = ["-" if word == "–" else word for word in _without_stray_stops(text)]
     gaps = MISSING if dash or "+" in text else {*MISSING, "-"}
     kept = [np.nan if word.casefold() in gaps else word for word in text]
     return pd.Series(np.array([*kept, np.nan], object)[codes], column.index, object, column.name)

@@ -107,13 +107,14 @@ def categorical(column: pd.Series, people: np.ndarray) -> Column | str:
 
 def indicators(text: pd.Series, column: Column) -> list[np.ndarray]:
     """A 0/1 array for each of a column's features, which is missing where the word is."""
-    places = {folded(category): place for place, category in enumerate(column.categories)}
+    places = {form(c): n for form in (folded, str) for n, c in enumerate(column.categories)}
     known = SEXES if "male" in places else {**ANSWERS, "1": "yes", "0": "no"}
     fallback = places.get("yes" if column.checkbox else RARE)
     rows, distinct = pd.factorize(codes.without(words(text, dash=True), column.missing))
     found: list[int | None] = []
     for word in distinct:
-        place = places.get(folded(word), places.get(known.get(folded(word), ""), fallback))
+        spellings = word, folded(word), known.get(folded(word))  # the closest first
+        place = next((places[spelling] for spelling in spellings if spelling in places), fallback)
         if place is None and word.casefold() not in MISSING_AMONG_NUMBERS:
             raise InputError(
                 f"Row {text.index[rows == len(found)][0]}, column '{text.name}': '{word[:30]}' "

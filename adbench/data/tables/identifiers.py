@@ -98,10 +98,19 @@ def parts(text: np.ndarray) -> Iterator[tuple[np.ndarray, bool]]:
     codes, distinct = pd.factorize(text)
     folded = [TOKEN.findall(word)[:16] for word in map(str.casefold, distinct.tolist())]
     keys = pd.DataFrame(dict(enumerate(zip_longest(*folded))), dtype="string")
+    # In a hash, letters and digits fall at random, and its tokens would match by chance.
+    regular = ~keys[:2000].apply(lambda tokens: tokens.str.isdigit().mean()).between(0.2, 0.8)
     keys = keys.apply(lambda tokens: tokens.str.lstrip("0"))
     varying = [place for place in range(keys.shape[1]) if keys[place].nunique(dropna=False) > 1]
     spans = [(start, end + 1) for start, end in combinations_with_replacement(varying, 2)]
-    groups = {span: keys.groupby([*range(*span)], dropna=False).ngroup() for span in spans}
+    spans = [(start, end) for start, end in spans if regular[start] and regular[end - 1]]
+
+    def grouped(start: int, end: int) -> pd.Series:
+        """Identifiers that are too short to have this part stay apart."""
+        part = keys.iloc[:, start:end].assign(short=keys.index.where(keys[start].isna()))
+        return part.groupby(list(part.columns), dropna=False).ngroup()
+
+    groups = {span: grouped(*span) for span in spans}
 
     def named(start: int, end: int) -> np.ndarray:
         """Each group takes its name from its first identifier."""
@@ -115,7 +124,8 @@ def parts(text: np.ndarray) -> Iterator[tuple[np.ndarray, bool]]:
     if spans and (varying[0], varying[-1] + 1) in spans:  # as 7 and 007
         yield named(varying[0], varying[-1] + 1), True
     yield _stems(text, rf"^(.*\d)[-_ .](?:{VISIT})$|^(.*\d{{3}})[-_ .][tm]\d\d?$"), True
-    yield _stems(text, r"^(.+)[-_ ./]"), False  # a hash has no fixed number of tokens
+    for ending in r"[-_ ./]", r"(?-i:[A-Z])$":  # a hash has no fixed number of tokens
+        yield _stems(text, rf"^(.+){ending}"), False
     for span in sorted(spans, key=lambda span: -groups[span].max()):
         stems = named(*span)
         longer = stems[stems != text][:100].tolist()  # as P017b beside P017
@@ -127,3 +137,5 @@ def parts(text: np.ndarray) -> Iterator[tuple[np.ndarray, bool]]:
     counter = pd.Series(distinct[:2000]).str[-1].value_counts(normalize=True).max() < 0.16
     for digits in (8,) if counter else (1, 2, 8):  # eight are a date
         yield _stems(text, rf"^(.*\d)\d{{{digits}}}$"), False
+    for digits in 1, 4:  # the visit or its year may come first
+        yield _stems(text, rf"^\d{{{digits}}}(\d{{3,}})$"), False

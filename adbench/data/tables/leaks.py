@@ -69,7 +69,8 @@ class Guard:
             return _follows(counts, 0.35)
         same_values = set(text) <= set(self.written)
         coded = len(text) <= len(self.written) + 1 and (not numeric or is_whole(distinct))
-        if not (same_values or (coded and not names.scale(name))):
+        scale = not same_values and names.scale(name)
+        if not (same_values or coded) or (scale and len(text) == 2):
             return False
         if len(text) == 2:
             same = same_values and np.array(text)[codes] == np.array(self.written)[self.codes]
@@ -77,7 +78,9 @@ class Guard:
         if not _follows(counts, 0.6 if same_values or len(text) == len(self.written) else 0.8):
             return False
         worded = same_values and not all(map(is_number, text))
-        return worded or _progresses(codes[present], self.y[self.rows][present]) or None
+        if worded or _progresses(codes[present], self.y[self.rows][present]):
+            return True
+        return False if scale else None
 
 
 def _sample(y: np.ndarray) -> np.ndarray:

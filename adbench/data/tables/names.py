@@ -92,6 +92,8 @@ def _role(name: str, words: Vocabulary) -> str | None:
 def scale(name: str) -> tuple[float, float] | None:
     """The lowest and highest score of the scale that a column is named for, if it is."""
     spaced, scales = " ".join([*tokens(name), key(name)]), vocabulary().scales
+    if re.search("centile|percent|pct", spaced):
+        return None
     return next((scales[start] for start in scales if re.search(rf"\b({start})", spaced)), None)
 
 

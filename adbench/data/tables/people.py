@@ -35,7 +35,7 @@ def find_people(
     reasons = {
         name: dropped.get(name, "")
         for name in table.columns
-        if names.role(name) != "row" or (table[name].dtype != float and table[name].is_unique)
+        if names.role(name) != "row" or table[name].is_unique
     }
     keys = [name for name, why in reasons.items() if why == identifiers.REASON]
     unwanted = [name for name, why in reasons.items() if why == Selection.DROPPED]
