@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from adbench.methods.neural.base import Neural
 
 # The most weights in a stack on a CPU. More of them save Python's time, but overflow the cache.
-WEIGHTS, COMPILED_WEIGHTS = 650_000, 250_000
+WEIGHTS, COMPILED_WEIGHTS = 650_000, 325_000
 SIZES = 10, 25, 50, 100, CPU_STACK  # round numbers, so that runs share their compiled code
 SMALL_PRODUCT = 16**3  # torch sends smaller matrix products by a route that rounds differently
 OUTSIDE_THE_LOSS = {"lr_schedule", "seed_offset", "max_columns"}
