@@ -66,7 +66,7 @@ if TYPE_CHECKING:
     from adbench.store.records import SMALLEST_GROUP as SMALLEST_GROUP
     from adbench.store.sources import code_hash as code_hash
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 # Each name above is imported on first use, so that `adbench --help` loads no numerical library.
 _HOMES = {
