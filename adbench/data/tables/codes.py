@@ -94,8 +94,7 @@ def verdict(
 ) -> Verdict:
     """What a code is, among measurements from `low` to `high` that may have a long tail."""
     gap, span = max(low - code, code - high), high - low
-    spaced = " ".join([*names.tokens(name), names.key(name)])
-    unsigned = (low >= 0 or low == -1) and not DIFFERENCE.search(spaced)
+    unsigned = (low >= 0 or low == -1) and not DIFFERENCE.search(names.spaced(name))
     least, most = names.scale(name) or (-np.inf, np.inf)
     if unsigned and least <= low and high <= most and not least <= code <= most:
         return "missing"

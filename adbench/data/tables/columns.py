@@ -103,7 +103,8 @@ def decide(
                 f"'{name}' {reason}, so it is left out. --features '+{name}' keeps it."
             )
             continue
-        found.notes += [f"'{name}' {reason}, so scores will be inflated."] if reason else []
+        if reason:
+            found.notes.append(f"'{name}' {reason}, so scores will be inflated.")
         suspected[name] = suspects
         role = str(names.role(name)) if names.role(name) in DEMOGRAPHICS else ""
         gaps = (*column.missing, *missing, *(f"{code:.10g}" for code in suspects))

@@ -70,6 +70,11 @@ def tokens(name: str) -> list[str]:
     return re.split(r"[\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
+def spaced(name: str) -> str:
+    """A name's tokens and then its key, in which a pattern can find a word however it is joined."""
+    return " ".join([*tokens(name), key(name)])
+
+
 def role(name: str) -> str | None:
     """What a column so named holds: a role in `ROLES` or the vocabulary, or None."""
     return _role(name, vocabulary())
@@ -91,10 +96,10 @@ def _role(name: str, words: Vocabulary) -> str | None:
 
 def scale(name: str) -> tuple[float, float] | None:
     """The lowest and highest score of the scale that a column is named for, if it is."""
-    spaced, scales = " ".join([*tokens(name), key(name)]), vocabulary().scales
-    if re.search("centile|percent|pct", spaced):
+    words, scales = spaced(name), vocabulary().scales
+    if re.search("centile|percent|pct", words):
         return None
-    return next((scales[start] for start in scales if re.search(rf"\b({start})", spaced)), None)
+    return next((scales[start] for start in scales if re.search(rf"\b({start})", words)), None)
 
 
 def with_role(table: pd.DataFrame, wanted: str, exclude: Collection[object] = ()) -> str | None:
